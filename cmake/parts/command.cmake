@@ -1,0 +1,6 @@
+tunefork_list_files(commands cli/command_)
+file(GLOB command_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cli/*.c)
+add_executable(tunefork_command ${command_sources})
+set_target_properties(tunefork_command PROPERTIES OUTPUT_NAME tunefork)
+target_include_directories(tunefork_command PRIVATE ${TUNEFORK_GENERATED})
+target_link_libraries(tunefork_command PRIVATE tunefork jansson ${CMAKE_DL_LIBS} m)

@@ -1,0 +1,15 @@
+if(NOT TUNEFORK_TESTS)
+  return()
+endif()
+pkg_check_modules(CMOCKA REQUIRED cmocka)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/unit/test_*.c)
+foreach(source IN LISTS unit_tests)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE tunefork_internal tunefork_static ${CMOCKA_LDFLAGS})
+  target_compile_definitions(${name} PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT
+    "XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-home;XDG_DATA_HOME=${PROJECT_BINARY_DIR}/test-home")
+endforeach()

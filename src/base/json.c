@@ -1,0 +1,28 @@
+#include "base/json.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+json_t *tfk_json_text(const char *bytes) {
+    json_t *string = json_string(bytes);
+    char *ascii = string ? NULL : strdup(bytes);
+    if (!ascii) return string;
+    for (char *at = ascii; *at; at++) {
+        if ((unsigned char)*at > 127) *at = '?';
+    }
+    string = json_string(ascii);
+    free(ascii);
+    return string;
+}
+
+void tfk_json_append(json_t **array, json_t *item) {
+    if (json_array_append_new(*array, item) == 0) return;
+    json_decref(*array);
+    *array = NULL;
+}
+
+void tfk_json_put(json_t **object, const char *key, json_t *item) {
+    if (json_object_set_new(*object, key, item) == 0) return;
+    json_decref(*object);
+    *object = NULL;
+}

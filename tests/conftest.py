@@ -1,0 +1,83 @@
+"""Fixtures for tests that drive the built command. TUNEFORK_BUILD names the build folder."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("TUNEFORK_BUILD", ROOT / "build")).resolve()
+
+
+class Command:
+    """Runs `tunefork` with a database, cache and temporary folder of its own."""
+
+    def __init__(self, folder):
+        self.root = ROOT
+        self.build = BUILD
+        self.path = BUILD / "bin" / "tunefork"
+        self.folder = folder
+        self.db = folder / "results.db"
+        self.temporary = folder / "tmp"
+        self.temporary.mkdir()
+        self.env = os.environ | {
+            "TUNEFORK_DB": str(self.db),
+            "TUNEFORK_LOCK_SCOPE": str(folder),
+            "XDG_CACHE_HOME": str(folder / "cache"),
+            "TMPDIR": str(self.temporary),
+        }
+
+    def start(self, *arguments, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        words = [self.path, *map(str, arguments)]
+        return subprocess.Popen(words, env=self.env, cwd=self.folder, **(pipes | options))
+
+    def __call__(self, *arguments, status=0):
+        with self.start(*arguments) as process:
+            try:
+                out, errors = process.communicate(timeout=300)
+            finally:
+                process.kill()
+        assert "Sanitizer" not in errors and "runtime error:" not in errors, errors
+        assert process.returncode == status, errors
+        return subprocess.CompletedProcess(arguments, status, out, errors)
+
+    def json(self, *arguments, status=0):
+        return json.loads(self(*arguments, "--json", status=status).stdout)
+
+
+@pytest.fixture
+def tunefork(tmp_path):
+    return Command(tmp_path)
+
+
+def missing(what):
+    """Skips the test, or fails it in CI, where everything but a GPU must be present."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    data = ROOT.parent / "shared" / "data"
+    if not data.is_dir():
+        missing("../shared")
+    return data
+
+
+@pytest.fixture(scope="session")
+def devices(tmp_path_factory):
+    return Command(tmp_path_factory.mktemp("devices")).json("devices")["devices"]
+
+
+@pytest.fixture(scope="session")
+def opencl(devices):
+    if not any(device["backend"] == "opencl" for device in devices):
+        missing("an OpenCL device (PoCL)")
+
+
+@pytest.fixture(scope="session")
+def cuda(devices):
+    if not any(device["backend"] == "cuda" for device in devices):
+        pytest.skip("no CUDA device")
