@@ -9,6 +9,7 @@ foreach(source IN LISTS unit_tests)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE tunefork_internal tunefork_static ${CMOCKA_LDFLAGS})
   target_compile_definitions(${name} PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_compile_options(${name} PRIVATE -Wno-shadow)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT
     "XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-home;XDG_DATA_HOME=${PROJECT_BINARY_DIR}/test-home")
