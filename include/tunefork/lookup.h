@@ -1,0 +1,88 @@
+/** Finding the configuration to run with, in a shipped program.
+ *
+ *      tfk_lookup_open(NULL, &lookup, &err);
+ *      tfk_query_create("gemm", &query, &err);
+ *      tfk_query_set(query, "device", "NVIDIA H100 PCIe", &err);
+ *      tfk_lookup_find(lookup, query, (int64_t[]){1024, 768}, 2, &answer, &err);
+ *      int64_t tile = tfk_config_int(tfk_answer_config(answer), "TILE", 16);
+ *
+ *  docs/deployment.md gives the order in which results are tried. */
+#ifndef TUNEFORK_LOOKUP_H
+#define TUNEFORK_LOOKUP_H
+
+#include <tunefork/store.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** What is asked, apart from the size. Many threads may use one that nobody is changing. */
+typedef struct tfk_query tfk_query;
+
+/** `name` is a problem's name or its kernel's. Only tfk_store_defaults() accepts NULL, for all. */
+TFK_API tfk_status tfk_query_create(const char *name, tfk_query **out, tfk_error *err);
+TFK_API void tfk_query_destroy(tfk_query *query);
+/** Sets "precision", "objective", "device", "vendor", "architecture" or "type"; or "driver" or
+ *  "source" (a source version), against which results are marked. NULL or "" means unknown. */
+TFK_API tfk_status tfk_query_set(tfk_query *query, const char *key, const char *value,
+                                 tfk_error *err);
+/** Sets "device", "vendor", "architecture", "type" and "driver". */
+TFK_API tfk_status tfk_query_set_device(tfk_query *query, const tfk_device *device, tfk_error *err);
+
+/** Where an answer comes from, best first. */
+typedef enum tfk_match {
+    TFK_MATCH_OVERRIDE = 0,
+    TFK_MATCH_DEVICE = 1,
+    TFK_MATCH_ARCHITECTURE = 2,
+    TFK_MATCH_VENDOR = 3, /**< the same vendor and type */
+    TFK_MATCH_ANY = 4,
+} tfk_match;
+
+/** Bits that qualify an answer. */
+enum {
+    TFK_MARK_OTHER_SIZE = 1,
+    TFK_MARK_OTHER_SOURCE = 2, /**< than the query's; without one, than the newest stored */
+    TFK_MARK_OTHER_DRIVER = 4,
+};
+
+typedef struct tfk_answer tfk_answer;
+
+TFK_API const tfk_config *tfk_answer_config(const tfk_answer *answer);
+TFK_API tfk_match tfk_answer_match(const tfk_answer *answer);
+TFK_API unsigned tfk_answer_marks(const tfk_answer *answer);
+/** "reason" (a sentence), "flags" (-DNAME=VALUE words, quoted for a shell) or "json" (all that is
+ *  known, as `tunefork lookup --json` prints it). NULL for any other key. */
+TFK_API const char *tfk_answer_text(const tfk_answer *answer, const char *key);
+
+/** Every call but tfk_lookup_close() is safe from many threads. The database is only read. Answers
+ *  are remembered, so open a new handle to see results that were stored since. */
+typedef struct tfk_lookup tfk_lookup;
+
+/** `path` and the errors are as for tfk_store_open(). */
+TFK_API tfk_status tfk_lookup_open(const char *path, tfk_lookup **out, tfk_error *err);
+TFK_API void tfk_lookup_close(tfk_lookup *lookup);
+
+/** `size` has `rank` extents; rank 0 asks for no size in particular. The answer lives as long as
+ *  `lookup`. TFK_NOT_FOUND if nothing stored is usable; TFK_INVALID if the query fits several
+ *  problems, precisions or objectives, which the message lists. */
+TFK_API tfk_status tfk_lookup_find(tfk_lookup *lookup, const tfk_query *query, const int64_t *size,
+                                   size_t rank, const tfk_answer **out, tfk_error *err);
+
+/** Makes `config` the answer, unchecked, to every query that has the name and whichever of the
+ *  precision, device, vendor, architecture, type and size are given here. The latest override that
+ *  fits wins. */
+TFK_API tfk_status tfk_lookup_override(tfk_lookup *lookup, const tfk_query *query,
+                                       const int64_t *size, size_t rank, const tfk_config *config,
+                                       tfk_error *err);
+
+/** Defaults for devices that were never tuned on, as JSON to be released with tfk_free(): for each
+ *  architecture, each vendor and type, and everything. `query` narrows the results that count.
+ *  `rule` is "robust" (also NULL) or "clblast". A `shortlist` above 0 adds that many configurations
+ *  worth trying. TFK_NOT_FOUND if there are no correct results. */
+TFK_API tfk_status tfk_store_defaults(tfk_store *store, const tfk_query *query, const char *rule,
+                                      size_t shortlist, char **json, tfk_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
