@@ -44,7 +44,7 @@ typedef struct tfk_proposal {
 typedef struct tfk_searcher_ops {
     const char *name, *summary;
     /* The loop copies `default_settings` and applies the user's options to the copy, which
-     * outlives the searcher. */
+     * outlives the searcher. A searcher without options has NULL, NULL and 0. */
     const tfk_option *options;
     const void *default_settings;
     size_t settings_size;
@@ -69,5 +69,9 @@ typedef struct tfk_searcher_ops {
 tfk_status tfk_searcher_find(const char *name, const tfk_searcher_ops **out, tfk_error *err);
 /* NULL past the last. */
 const tfk_searcher_ops *tfk_searcher_at(size_t index);
+
+/* The `tell` of a searcher that does not learn. */
+tfk_status tfk_searcher_ignore_result(void *searcher, const tfk_index *point, double cost,
+                                      const tfk_trial *trial, tfk_error *err);
 
 #endif
