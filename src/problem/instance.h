@@ -6,6 +6,7 @@
 #include "problem/device.h"
 #include "problem/problem.h"
 #include "problem/size.h"
+#include "problem/trial.h"
 
 typedef struct tfk_instance tfk_instance;
 
@@ -23,12 +24,25 @@ const tfk_space *tfk_instance_space(const tfk_instance *instance);
 /* The declared defaults; false if some are missing or they are not a valid point. `point` is then
  * still filled, with a valid point that keeps what it can of them. */
 bool tfk_instance_default(const tfk_instance *instance, tfk_index *point);
+/* As tfk_space_point(), but the parameters of rivals that `config` does not choose may be absent.
+ */
+tfk_status tfk_instance_point(const tfk_instance *instance, const tfk_config *config,
+                              tfk_index *point, tfk_error *err);
+const tfk_size *tfk_instance_size(const tfk_instance *instance);
+
+/* Adds the problem's metrics to the figures of a correct trial; NaN where one cannot be evaluated.
+ */
+tfk_status tfk_instance_add_metrics(const tfk_instance *instance, const tfk_index *point,
+                                    tfk_trial *trial, tfk_error *err);
 
 /* Of the sources with their includes and the compiler options. */
 tfk_hash tfk_instance_source_hash(const tfk_instance *instance);
 /* Of all in the problem that affects a trial: sources, options, arguments and their data, launches,
- * reference and tolerances. Not of value lists, constraints, defaults, names or folders. */
+ * reference and tolerances. Not of value lists, constraints, defaults, names or folders. Ask
+ * after binding. With callbacks and no version, it differs for every instance. */
 tfk_hash tfk_instance_hash(const tfk_instance *instance);
+/* The absolute paths of the sources, includes, data and other files that were read. */
+const tfk_strings *tfk_instance_files(const tfk_instance *instance);
 
 /* The size of a buffer, texture, local array or scalar. `point` matters only for scratch buffers
  * and local arrays, and may be NULL for the rest. */
