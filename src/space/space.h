@@ -19,6 +19,7 @@ enum { TFK_MAX_PARAMETERS = 256 };
 tfk_status tfk_space_create(tfk_space **out, tfk_error *err);
 void tfk_space_destroy(tfk_space *space);
 
+/* A repeated value counts once. */
 tfk_status tfk_space_add_parameter(tfk_space *space, const char *name, const tfk_value *values,
                                    size_t count, tfk_error *err);
 /* A fixed value or list that constraints may name, such as ProblemSize. Copied. */
@@ -50,7 +51,8 @@ bool tfk_space_find_value(const tfk_space *space, size_t parameter, tfk_value va
 
 /* The number of valid points. */
 tfk_rank tfk_space_count(const tfk_space *space);
-/* The two-way index; `rank` is below the count. Rank 0 has the earliest values that are valid. */
+/* The two-way index; `rank` is below the count. Rank 0 has the earliest values that are valid,
+ * where parameters tied by constraints take their turns in an order that the build chooses. */
 void tfk_space_point_at(const tfk_space *space, tfk_rank rank, tfk_index *point);
 bool tfk_space_rank_of(const tfk_space *space, const tfk_index *point, tfk_rank *rank);
 bool tfk_space_contains(const tfk_space *space, const tfk_index *point);

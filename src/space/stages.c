@@ -1,0 +1,180 @@
+/* Rewriting terms so that every subexpression is computed at the first stage that can. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "space/plan.h"
+
+typedef struct slot_life {
+    size_t written, last_read; /* stages */
+} slot_life;
+
+typedef struct stager {
+    tfk_plan *plan;
+    const tfk_expr *expr; /* that of the term at hand */
+    slot_life *lives;
+    size_t life_capacity;
+    tfk_table slot_by_content; /* so that terms share what they have in common */
+} stager;
+
+/* A rewritten subexpression; `node` is NULL if memory ran out. */
+typedef struct part {
+    tfk_node *node;
+    size_t stage;
+    bool is_number; /* only then is its value sure to outlive the evaluation */
+    bool in_loop;   /* it may read a comprehension's variable */
+} part;
+
+static tfk_node *new_node(stager *s, const tfk_node *head) {
+    tfk_node *node = tfk_arena_take(&s->plan->arena, sizeof *head + head->count * sizeof node);
+    if (node) *node = *head;
+    return node;
+}
+
+static tfk_node *slot_node(stager *s, size_t slot) {
+    return new_node(s, &(tfk_node){.op = OP_SLOT, .size = 1, .as.index = slot});
+}
+
+static bool add_step(stager *s, size_t stage_index, tfk_step content) {
+    tfk_stage *stage = &s->plan->stages[stage_index];
+    tfk_step *step = tfk_arena_take(&s->plan->arena, sizeof *step);
+    if (!step) return false;
+    *step = content;
+    *(stage->last_step ? &stage->last_step->next : &stage->first_step) = step;
+    stage->last_step = step;
+    return true;
+}
+
+static void note_read(stager *s, size_t slot, size_t stage) {
+    if (s->lives[slot].last_read < stage) s->lives[slot].last_read = stage;
+}
+
+static void note_reads(stager *s, const tfk_node *node, size_t stage) {
+    if (node->op == OP_SLOT) note_read(s, node->as.index, stage);
+    for (size_t i = 0; i < node->count; i++) note_reads(s, node->operands[i], stage);
+}
+
+static void hash_node(tfk_hash *hash, const tfk_node *node) {
+    uint64_t head[] = {node->op, node->count, 0, 0};
+    if (node->op == OP_CONSTANT) memcpy(&head[2], &node->as.constant, sizeof node->as.constant);
+    if (node->op == OP_SLOT || node->op == OP_LOCAL) head[2] = node->as.index;
+    if (node->op == OP_CALL) head[2] = (uintptr_t)node->as.function;
+    if (node->op == OP_COMPREHENSION) head[2] = node->as.stop;
+    tfk_hash_add(hash, head, sizeof head);
+    for (size_t i = 0; i < node->count; i++) hash_node(hash, node->operands[i]);
+}
+
+/* Has the part computed at its own stage, and returns the node that reads the result. */
+static tfk_node *hoist(stager *s, part early) {
+    tfk_hash content = {0};
+    hash_node(&content, early.node);
+    size_t slot = s->plan->slot_count;
+    if (tfk_table_find(&s->slot_by_content, content, &slot)) return slot_node(s, slot);
+    if (!TFK_RESERVE(s->lives, s->life_capacity, slot + 1) ||
+        !tfk_table_put(&s->slot_by_content, content, slot) ||
+        !add_step(s, early.stage, (tfk_step){.node = early.node, .slot = slot}))
+        return NULL;
+    s->lives[s->plan->slot_count++] = (slot_life){early.stage, early.stage};
+    note_reads(s, early.node, early.stage);
+    return slot_node(s, slot);
+}
+
+static part rewrite_name(stager *s, const char *name) {
+    const tfk_space *space = s->plan->space;
+    size_t parameter;
+    if (tfk_space_find_parameter(space, name, &parameter)) {
+        return (part){slot_node(s, parameter), s->lives[parameter].written,
+                      !space->parameters[parameter].has_strings, false};
+    }
+    const tfk_constant *constant = tfk_space_find_constant(space, name);
+    const tfk_values *values = &constant->values;
+    tfk_item item = item_from_binding(
+        &(tfk_binding){values->items[0], constant->is_list ? values->items : NULL, values->count});
+    tfk_node *node = new_node(s, &(tfk_node){.op = OP_CONSTANT, .size = 1, .as.constant = item});
+    return (part){node, 0, item_is_number(item), false};
+}
+
+static bool yields_number(const tfk_node *node, bool operands_are_numbers) {
+    if (node->op == OP_CONSTANT) return item_is_number(node->as.constant);
+    if (node->op == OP_CALL) {
+        return node->as.function->yields == YIELDS_NUMBER ||
+               (node->as.function->yields == YIELDS_AN_ARGUMENT && operands_are_numbers);
+    }
+    if (node->op == OP_ADD || node->op == OP_MULTIPLY) return operands_are_numbers;
+    return node->op <= OP_NOT || (node->op <= OP_CHOOSE && operands_are_numbers);
+}
+
+static part rewrite(stager *s, const tfk_node *node) {
+    if (node->op == OP_NAME) return rewrite_name(s, tfk_expr_name(s->expr, node->as.index));
+    part whole = {new_node(s, node), 0, true, node->op == OP_LOCAL};
+    part *operands = calloc(node->count + 1, sizeof *operands);
+    bool room = whole.node && operands;
+    for (size_t i = 0; room && i < node->count; i++) {
+        operands[i] = rewrite(s, node->operands[i]);
+        room = operands[i].node != NULL;
+        if (operands[i].stage > whole.stage) whole.stage = operands[i].stage;
+        whole.is_number &= operands[i].is_number;
+        whole.in_loop |= operands[i].in_loop;
+    }
+    for (size_t i = 0; room && i < node->count; i++) {
+        part operand = operands[i];
+        bool early = operand.stage < whole.stage && operand.node->count > 0;
+        if (early && operand.is_number && !operand.in_loop) operand.node = hoist(s, operand);
+        whole.node->operands[i] = operand.node;
+        room = operand.node != NULL;
+    }
+    free(operands);
+    whole.is_number = yields_number(node, whole.is_number);
+    return room ? whole : (part){0};
+}
+
+static bool stage_term(stager *s, const tfk_term *term) {
+    if (term->node) {
+        s->expr = term->constraint->expr;
+        part whole = rewrite(s, term->node);
+        if (!whole.node) return false;
+        note_reads(s, whole.node, whole.stage);
+        return add_step(s, whole.stage, (tfk_step){.term = term, .node = whole.node});
+    }
+    size_t stage = 0;
+    for (size_t i = 0; i < term->parameter_count; i++) {
+        size_t written = s->lives[term->parameters[i]].written;
+        if (written > stage) stage = written;
+    }
+    for (size_t i = 0; i < term->parameter_count; i++) note_read(s, term->parameters[i], stage);
+    return add_step(s, stage, (tfk_step){.term = term});
+}
+
+/* What stage 0 writes never changes, so it tells no two subtrees apart. */
+static bool is_input(slot_life life, size_t stage) {
+    return life.written > 0 && life.written < stage && life.last_read >= stage;
+}
+
+static bool list_inputs(stager *s, size_t index) {
+    tfk_stage *stage = &s->plan->stages[index];
+    size_t count = 0;
+    for (size_t slot = 0; slot < s->plan->slot_count; slot++)
+        count += is_input(s->lives[slot], index);
+    stage->inputs = tfk_arena_take(&s->plan->arena, count * sizeof *stage->inputs);
+    for (size_t slot = 0; stage->inputs && slot < s->plan->slot_count; slot++) {
+        if (is_input(s->lives[slot], index)) stage->inputs[stage->input_count++] = slot;
+    }
+    return stage->inputs != NULL;
+}
+
+tfk_status tfk_plan_stages(tfk_plan *plan, const tfk_diagram *diagram, tfk_error *err) {
+    size_t levels = plan->space->parameter_count;
+    stager s = {.plan = plan};
+    bool room = TFK_RESERVE(s.lives, s.life_capacity, levels + 1);
+    plan->slot_count = levels;
+    for (size_t level = 0; room && level < levels; level++) {
+        size_t parameter = diagram->order[level];
+        size_t stage = tfk_space_value_count(plan->space, parameter) > 1 ? level + 1 : 0;
+        s.lives[parameter] = (slot_life){stage, stage};
+    }
+    for (size_t i = 0; room && i < plan->term_count; i++) room = stage_term(&s, &plan->terms[i]);
+    for (size_t stage = 1; room && stage <= levels; stage++) room = list_inputs(&s, stage);
+    free(s.lives);
+    tfk_table_clear(&s.slot_by_content);
+    return room ? TFK_OK : tfk_no_memory(err);
+}
