@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/text.h"
+
 /* null for what JSON cannot hold. */
 static inline json_t *tfk_json_number(double number) {
     return isfinite(number) ? json_real(number) : json_null();
@@ -20,6 +22,11 @@ json_t *tfk_json_text(const char *bytes);
  * calls pass on, so one check at the end is enough. */
 void tfk_json_append(json_t **array, json_t *item);
 void tfk_json_put(json_t **object, const char *key, json_t *item);
+
+/* An array, or NULL if memory ran out or a string is not UTF-8. */
+json_t *tfk_json_strings(const tfk_strings *strings);
+/* Adds the strings of an array, which may be NULL. */
+void tfk_json_read_strings(const json_t *array, tfk_strings *strings);
 
 /* A member that is missing or of another type reads as "", NaN, 0 or false. */
 static inline const char *tfk_json_get_text(const json_t *object, const char *key) {
