@@ -22,4 +22,9 @@ void tfk_counter_model_destroy(tfk_counter_model *model);
 tfk_status tfk_counter_model_check(const tfk_counter_model *model, const tfk_space *space,
                                    tfk_error *err);
 
+/* The running time that the point's counters imply, in a unit of the model's own; INFINITY if it is
+ * expected to fail, and NaN if the counters do not tell. The model has passed the check. */
+double tfk_counter_model_estimate(const tfk_counter_model *model, const tfk_space *space,
+                                  const tfk_index *point);
+
 #endif
