@@ -1,0 +1,147 @@
+/* Importing: runs and trials are known by their content, so repeating an import adds nothing. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/table.h"
+#include "store/records.h"
+
+struct tfk_batch {
+    tfk_store *store;
+    bool in_transaction; /* from the first trial on, so that a file without any creates nothing */
+    bool failed;
+    double started_unix_s;
+    tfk_batch_counts counts;
+
+    bool has_run;
+    tfk_run run; /* the chosen one */
+    tfk_hash identity;
+
+    tfk_table known; /* from identities to positions in `rows` */
+    tfk_run_row *rows;
+    size_t row_capacity;
+};
+
+tfk_status tfk_batch_begin(tfk_store *store, tfk_batch **out, tfk_error *err) {
+    tfk_batch *batch = calloc(1, sizeof *batch);
+    if (!batch) return tfk_no_memory(err);
+    batch->store = store;
+    batch->started_unix_s = tfk_clock_unix_s();
+    *out = batch;
+    return TFK_OK;
+}
+
+static tfk_status copy_run(const tfk_run *from, tfk_run *to, tfk_error *err) {
+    *to = (tfk_run){.size = from->size,
+                    .device = from->device,
+                    .maximize = from->maximize,
+                    .started_unix_s = from->started_unix_s};
+    const char *texts[] = {from->name,           from->kernel, from->precision,
+                           from->source_version, from->origin, from->objective};
+    char **copies[] = {&to->name,           &to->kernel, &to->precision,
+                       &to->source_version, &to->origin, &to->objective};
+    for (size_t i = 0; i < TFK_COUNT(texts); i++) {
+        *copies[i] = texts[i] ? strdup(texts[i]) : NULL;
+        if (texts[i] && !*copies[i]) return tfk_no_memory(err);
+    }
+    to->details = from->details ? json_deep_copy(from->details) : json_object();
+    return to->details ? TFK_OK : tfk_no_memory(err);
+}
+
+static tfk_status identify(const tfk_run *run, tfk_hash *out, tfk_error *err) {
+    char *arguments = NULL;
+    TFK_TRY(tfk_run_arguments(run, &arguments, err));
+    tfk_size_text size = tfk_size_format(&run->size);
+    const tfk_device *device = &run->device;
+    const char *parts[] = {run->name,      run->kernel,         run->precision,
+                           size.text,      arguments,           run->origin,
+                           run->objective, run->source_version, run->maximize ? "max" : "min",
+                           device->name,   device->vendor,      device->architecture,
+                           device->type,   device->driver};
+    *out = (tfk_hash){0};
+    for (size_t i = 0; i < TFK_COUNT(parts); i++) tfk_hash_add_text(out, parts[i]);
+    free(arguments);
+    return TFK_OK;
+}
+
+static const tfk_run_row *chosen_row(const tfk_batch *batch) {
+    size_t at = 0;
+    return tfk_table_find(&batch->known, batch->identity, &at) ? &batch->rows[at] : NULL;
+}
+
+/* After a failure SQLite may have rolled back, and further writes would each be committed alone. */
+static tfk_status check_usable(const tfk_batch *batch, bool needs_run, tfk_error *err) {
+    if (batch->failed) return tfk_fail(err, TFK_INVALID, "this import has already failed");
+    if (needs_run && !batch->has_run) return tfk_fail(err, TFK_INVALID, "no run has been chosen");
+    return TFK_OK;
+}
+
+static tfk_status remember(tfk_batch *batch, tfk_status status) {
+    batch->failed = status != TFK_OK;
+    return status;
+}
+
+tfk_status tfk_batch_run(tfk_batch *batch, const tfk_run *run, tfk_error *err) {
+    TFK_TRY(check_usable(batch, false, err));
+    tfk_run_clear(&batch->run);
+    batch->has_run = true;
+    tfk_status status = copy_run(run, &batch->run, err);
+    return remember(batch, status ? status : identify(run, &batch->identity, err));
+}
+
+static tfk_status write_run(tfk_batch *batch, const tfk_record *first, tfk_error *err) {
+    if (!batch->in_transaction) {
+        batch->in_transaction = true;
+        TFK_TRY(tfk_db_begin(batch->store, TFK_DB_BULK, err));
+    }
+    size_t at = batch->known.count;
+    if (!TFK_RESERVE(batch->rows, batch->row_capacity, at + 1)) return tfk_no_memory(err);
+    tfk_hash hash = batch->identity;
+    tfk_hash_add(&hash, &first->digest, sizeof first->digest);
+    bool added = false;
+    TFK_TRY(tfk_run_write(batch->store, &batch->run, tfk_uuid_format(hash, 8).text, true,
+                          &batch->rows[at], &added, err));
+    batch->counts.new_runs += added;
+    if (!added) TFK_TRY(tfk_run_note(batch->store, batch->rows[at].id, batch->run.details, err));
+    return tfk_table_put(&batch->known, batch->identity, at) ? TFK_OK : tfk_no_memory(err);
+}
+
+tfk_status tfk_batch_add(tfk_batch *batch, const tfk_trial *trial, tfk_error *err) {
+    TFK_TRY(check_usable(batch, true, err));
+    tfk_record record;
+    bool added = false;
+    tfk_status status = tfk_record_make(trial, batch->started_unix_s, &record, err);
+    if (!status && !chosen_row(batch)) status = write_run(batch, &record, err);
+    if (!status) status = tfk_record_write(batch->store, chosen_row(batch), &record, &added, err);
+    batch->counts.new_trials += added;
+    tfk_record_clear(&record);
+    return remember(batch, status);
+}
+
+tfk_status tfk_batch_note(tfk_batch *batch, const json_t *details, tfk_error *err) {
+    TFK_TRY(check_usable(batch, true, err));
+    const tfk_run_row *row = chosen_row(batch);
+    if (row) return remember(batch, tfk_run_note(batch->store, row->id, details, err));
+    bool noted = !details || json_object_update(batch->run.details, (json_t *)details) == 0;
+    return remember(batch, noted ? TFK_OK : tfk_no_memory(err));
+}
+
+tfk_status tfk_batch_commit(tfk_batch *batch, tfk_batch_counts *counts, tfk_error *err) {
+    TFK_TRY(check_usable(batch, false, err));
+    if (batch->in_transaction) {
+        batch->in_transaction = false;
+        TFK_TRY(remember(batch, tfk_db_end(batch->store, TFK_OK, err)));
+    }
+    if (counts) *counts = batch->counts;
+    return TFK_OK;
+}
+
+void tfk_batch_destroy(tfk_batch *batch) {
+    if (!batch) return;
+    if (batch->in_transaction) tfk_db_end(batch->store, TFK_INTERRUPTED, NULL);
+    tfk_run_clear(&batch->run);
+    tfk_table_clear(&batch->known);
+    free(batch->rows);
+    free(batch);
+}
