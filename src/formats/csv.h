@@ -4,6 +4,8 @@
 
 #include "formats/reader.h"
 
+tfk_status tfk_csv_read(tfk_reader *reader, tfk_error *err);
+
 /* Rows (csv_rows.c) */
 
 typedef struct tfk_csv_row {
@@ -79,6 +81,8 @@ typedef struct tfk_csv_header {
 
 /* The heading of a role that has one column. */
 const char *tfk_csv_heading(tfk_csv_role role);
+/* Whether a column with this heading, after the status, reads as a figure of that name. */
+bool tfk_csv_keeps_figure_name(const char *heading);
 /* Whether the row has a time column and some other. */
 bool tfk_csv_is_header(const tfk_csv_row *row);
 /* Clear the header whether or not this fails. */

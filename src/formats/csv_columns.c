@@ -132,6 +132,7 @@ static tfk_csv_role role_of(const char **name, placement place) {
     if (place.positional && !place.past_time)
         return strcmp(heading, "compile_ms") == 0 ? TFK_CSV_FIGURE : TFK_CSV_PARAMETER;
     if (place.positional && place.among_counters) return TFK_CSV_COUNTER;
+    if (place.positional && *heading == '\'') return TFK_CSV_EXTRA;
     if (reads_as(heading, "status")) return TFK_CSV_STATUS;
     if (strcasecmp(heading, "Kernel name") == 0) return TFK_CSV_KERNEL;
     for (tfk_csv_role role = TFK_CSV_STATUS; role < TFK_CSV_ROLE_COUNT; role++) {
@@ -144,6 +145,12 @@ static tfk_csv_role role_of(const char **name, placement place) {
     }
     if (place.among_counters || tfk_is_counter_name(heading)) return TFK_CSV_COUNTER;
     return place.positional ? TFK_CSV_EXTRA : TFK_CSV_PARAMETER;
+}
+
+bool tfk_csv_keeps_figure_name(const char *heading) {
+    const char *name = heading;
+    tfk_csv_role role = role_of(&name, (placement){.positional = true, .past_time = true});
+    return (role == TFK_CSV_FIGURE || role == TFK_CSV_EXTRA) && strcmp(name, heading) == 0;
 }
 
 static tfk_status add_column(tfk_csv_header *header, tfk_csv_role role, const char *name,

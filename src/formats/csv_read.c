@@ -205,17 +205,6 @@ static tfk_status read_trial(const table *csv, const tfk_csv_row *row, tfk_trial
     return derive_launch(&trial->figures, err);
 }
 
-/* "1024x768" */
-static tfk_status read_size(const char *text, tfk_size *size, tfk_error *err) {
-    for (char *end = NULL; *text; text = end + (*end != '\0')) {
-        int64_t along = strtoll(text, &end, 10);
-        if (along <= 0 || (*end && *end != 'x') || size->rank == TFK_MAX_SIZE_RANK)
-            return tfk_fail(err, TFK_INVALID, "its size is not like 4096 or 1024x768");
-        size->along[size->rank++] = along;
-    }
-    return TFK_OK;
-}
-
 /* A run lasts while the cells that describe it stay the same. */
 static tfk_status follow_run(table *csv, const tfk_csv_row *row, tfk_error *err) {
     tfk_hash cells = {0};
@@ -235,7 +224,7 @@ static tfk_status follow_run(table *csv, const tfk_csv_row *row, tfk_error *err)
     TFK_TRY(tfk_text_assign(&run->kernel, text_of(csv, row, TFK_CSV_KERNEL), err));
     TFK_TRY(tfk_text_assign(&run->precision, text_of(csv, row, TFK_CSV_PRECISION), err));
     TFK_TRY(tfk_text_assign(&run->objective, text_of(csv, row, TFK_CSV_OBJECTIVE), err));
-    return read_size(text_of(csv, row, TFK_CSV_SIZE), &run->size, err);
+    return tfk_size_parse(text_of(csv, row, TFK_CSV_SIZE), &run->size, err);
 }
 
 static bool repeats_header(const table *csv, const tfk_csv_row *row) {
@@ -272,6 +261,8 @@ tfk_status tfk_csv_read(tfk_reader *reader, tfk_error *err) {
     reader->format = csv.header.from_ktt ? "ktt-csv" : "csv";
     if (!status) status = tfk_csv_scan(&reader->input, csv.separator, false, note_marks, &csv, err);
     if (!status) status = tfk_csv_scan(&reader->input, csv.separator, false, read_row, &csv, err);
+    if (!status && !reader->records)
+        status = tfk_fail(err, TFK_INVALID, "the table has a header but no rows");
     tfk_csv_header_clear(&csv.header);
     return status;
 }

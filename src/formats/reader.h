@@ -25,11 +25,6 @@ tfk_status tfk_reader_add(tfk_reader *reader, tfk_trial *trial, tfk_status statu
 void tfk_reader_warn(const tfk_reader *reader, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Replaces one of a run's strings by a copy of `text`, or by NULL if that is NULL or empty. */
-tfk_status tfk_text_assign(char **field, const char *text, tfk_error *err);
-/* Fills a field of a device, cutting `text` between characters if it is too long. */
-void tfk_device_assign(char field[TFK_DEVICE_TEXT], const char *text);
-
 /* Reads any format's word for an outcome, in any letter case. */
 bool tfk_outcome_of_word(const char *word, tfk_outcome *out);
 /* The ms in a unit such as "us", "Microseconds" or "miliseconds"; 0 if it is no unit of time. */
@@ -40,7 +35,5 @@ double tfk_to_ms(double amount, double unit_ms);
 bool tfk_is_counter_name(const char *name);
 /* Whether more is better, for formats that do not say so. */
 bool tfk_is_maximized_name(const char *objective);
-
-tfk_status tfk_csv_read(tfk_reader *reader, tfk_error *err);
 
 #endif

@@ -1,0 +1,37 @@
+/** Results into and out of a database: other tools' files, and the HTML report.
+ *
+ *  `options` is NULL or a list of names and values that ends with NULL, such as
+ *  {"name", "gemm", "size", "1024x768", NULL}. They are named and spelt as the flags of the command
+ *  that does the same; an unknown one is TFK_INVALID. Text that is handed over is released with
+ *  tfk_free(). docs/formats.md and docs/report.md have the details. */
+#ifndef TUNEFORK_EXCHANGE_H
+#define TUNEFORK_EXCHANGE_H
+
+#include <tunefork/store.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** Adds the results in the file at `path`, whatever its format: all of them, or none. Records that
+ *  were imported before add nothing. `summary` may be NULL; it gets the JSON object that
+ *  `tunefork import --json` prints for a file, which includes any warnings.
+ *
+ *  Options: "name", "kernel", "precision", "size", "device", "vendor", "architecture", "type",
+ *  "maximize", "minimize". */
+TFK_API tfk_status tfk_import(tfk_store *store, const char *path, const char *const *options,
+                              char **summary, tfk_error *err);
+
+/** Writes results as "t4", "cache", "clblast", "wisdom", "csv", "header" or "flags". They replace
+ *  the file at `path` in one step or, if that is NULL, are handed over in `*text`. TFK_NOT_FOUND if
+ *  nothing matches; TFK_INVALID, listing the choices, if more does than the format can hold.
+ *
+ *  Options: "name", "precision", "size", "device", "run", "history"; for flags also "vendor" and
+ *  "architecture"; for a header "prefix". */
+TFK_API tfk_status tfk_export(tfk_store *store, const char *format, const char *const *options,
+                              const char *path, char **text, tfk_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,44 @@
+#include "tuner/exchange.h"
+
+#include <sys/stat.h>
+
+#include "base/file.h"
+
+tfk_status tfk_exchange_set_options(const tfk_option *table, void *settings,
+                                    const char *const *options, tfk_error *err) {
+    for (; options && options[0]; options += 2) {
+        if (!options[1])
+            return tfk_fail(err, TFK_INVALID, "the option %s has no value", options[0]);
+        TFK_TRY(tfk_option_set(table, settings, options[0], options[1], err));
+    }
+    return TFK_OK;
+}
+
+tfk_status tfk_exchange_find_runs(tfk_store *store, const tfk_run_filter *filter, tfk_runs *out,
+                                  tfk_error *err) {
+    TFK_TRY(tfk_store_runs(store, filter, out, err));
+    if (out->count) return TFK_OK;
+    tfk_runs_clear(out);
+    bool narrowed =
+        filter->name || filter->uuid || filter->precision || filter->device || filter->size.rank;
+    return tfk_fail(err, TFK_NOT_FOUND, "%s has no results%s", tfk_store_path(store),
+                    narrowed ? " that match; 'tunefork runs' lists what it has"
+                             : "; tune or import something first");
+}
+
+tfk_status tfk_exchange_check_output(const tfk_store *store, const char *path, tfk_error *err) {
+    struct stat output, database;
+    if (stat(path, &output) != 0 || stat(tfk_store_path(store), &database) != 0 ||
+        output.st_dev != database.st_dev || output.st_ino != database.st_ino)
+        return TFK_OK;
+    return tfk_fail(err, TFK_INVALID, "%s is the database itself; write to another file", path);
+}
+
+tfk_status tfk_exchange_deliver(tfk_text *text, const char *path, char **out, tfk_error *err) {
+    if (text->failed) return tfk_no_memory(err);
+    if (path) return tfk_file_write(path, text->data, text->size, err);
+    char *whole = tfk_text_take(text);
+    if (!whole) return tfk_no_memory(err);
+    *out = whole;
+    return TFK_OK;
+}

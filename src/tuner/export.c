@@ -1,0 +1,115 @@
+/* Chooses runs in the store and hands them to the writer of a format. */
+#include <string.h>
+#include <strings.h>
+
+#include "formats/formats.h"
+#include "tuner/exchange.h"
+
+typedef struct settings {
+    char *name, *precision, *size, *device, *vendor, *architecture, *run, *prefix;
+    bool history;
+} settings;
+
+static const tfk_option option_table[] = {
+    TFK_FIELD_OPTION(settings, name, TFK_OPTION_TEXT),
+    TFK_FIELD_OPTION(settings, precision, TFK_OPTION_TEXT),
+    TFK_FIELD_OPTION(settings, size, TFK_OPTION_TEXT),
+    TFK_FIELD_OPTION(settings, device, TFK_OPTION_TEXT),
+    TFK_FIELD_OPTION(settings, vendor, TFK_OPTION_TEXT),
+    TFK_FIELD_OPTION(settings, architecture, TFK_OPTION_TEXT),
+    TFK_FIELD_OPTION(settings, run, TFK_OPTION_TEXT),
+    TFK_FIELD_OPTION(settings, prefix, TFK_OPTION_TEXT),
+    TFK_FIELD_OPTION(settings, history, TFK_OPTION_BOOL),
+    {0},
+};
+
+typedef struct exporter {
+    tfk_store *store;
+    settings given;
+    tfk_run_filter filter;
+} exporter;
+
+static tfk_status read_trials(void *context, const tfk_run *run, tfk_trial_visit *visit, void *user,
+                              tfk_error *err) {
+    const exporter *export = context;
+    tfk_trial_view view = export->given.history ? TFK_TRIALS_HISTORY : TFK_TRIALS_STANDING;
+    return tfk_store_trials(export->store, run->uuid, view, 0, visit, user, err);
+}
+
+/* Times from an earlier source, driver or compiler must not pass for today's, which no format could
+ * tell them from. Imported runs have no key, and add up. */
+static void drop_superseded(tfk_runs *runs) {
+    size_t kept = 0;
+    for (size_t i = 0; i < runs->count; i++) {
+        tfk_run *run = &runs->items[i];
+        bool superseded = false;
+        for (size_t newer = 0; run->key && !superseded && newer < kept; newer++)
+            superseded = runs->items[newer].key && !tfk_runs_differ_in(&runs->items[newer], run);
+        if (superseded) {
+            tfk_run_clear(run);
+        } else {
+            runs->items[kept++] = *run;
+        }
+    }
+    runs->count = kept;
+}
+
+static void reverse(tfk_runs *runs) {
+    for (size_t i = 0; i < runs->count / 2; i++) {
+        tfk_run first = runs->items[i];
+        runs->items[i] = runs->items[runs->count - 1 - i];
+        runs->items[runs->count - 1 - i] = first;
+    }
+}
+
+static tfk_status write_results(exporter *export, const char *name, const char *path,
+                                tfk_text *text, tfk_error *err) {
+    const tfk_results_format *format = tfk_results_format_find(name);
+    if (!format) {
+        return tfk_fail(err, TFK_INVALID,
+                        "there is no format '%s'; choose t4, cache, clblast, wisdom, csv, header "
+                        "or flags",
+                        name);
+    }
+    if (export->given.vendor || export->given.architecture)
+        return tfk_fail(err, TFK_INVALID, "--vendor and --architecture are for --format flags");
+    tfk_runs runs;
+    TFK_TRY(tfk_exchange_find_runs(export->store, &export->filter, &runs, err));
+    if (!export->given.history) drop_superseded(&runs);
+    reverse(&runs);
+    tfk_results_source source = {runs.items, runs.count, export, read_trials};
+    tfk_status status = tfk_results_write(format, &source, path, text, err);
+    tfk_runs_clear(&runs);
+    return status;
+}
+
+static tfk_status write_export(exporter *export, const char *format, const char *path,
+                               tfk_text *text, char **out, tfk_error *err) {
+    const settings *given = &export->given;
+    tfk_run_filter *filter = &export->filter;
+    *filter = (tfk_run_filter){.name = given->name,
+                               .uuid = given->run,
+                               .precision = given->precision,
+                               .device = given->device,
+                               .every_run = given->history};
+    if (given->size) TFK_TRY(tfk_size_parse(given->size, &filter->size, err));
+    if (path) TFK_TRY(tfk_exchange_check_output(export->store, path, err));
+    /*SHIP*/ {
+        TFK_TRY(write_results(export, format, path, text, err));
+        if (path) return TFK_OK;
+    }
+    return tfk_exchange_deliver(text, path, out, err);
+}
+
+tfk_status tfk_export(tfk_store *store, const char *format, const char *const *options,
+                      const char *path, char **text, tfk_error *err) {
+    if (!store || !format || (!path && !text))
+        return tfk_fail(err, TFK_INVALID, "tfk_export needs a store, a format, and a path or text");
+    exporter export = {.store = store};
+    tfk_text written = {0};
+    tfk_status status = tfk_exchange_set_options(option_table, &export.given, options, err);
+    if (!status) status = write_export(&export, format, path, &written, text, err);
+    tfk_text_clear(&written);
+    tfk_options_release(option_table, &export.given);
+    return status;
+}
