@@ -5,7 +5,7 @@
  * tile_depth                  how much of k a block holds in shared memory at a time
  * run_length                  adjacent columns per thread, which it can read with one instruction
  * padding                     spreads the transposed slice of A over the memory banks
- * prefetch                    loads the next slices into registers while computing on these */
+ * load_ahead                  loads the next slices into registers while computing on these */
 #ifdef __OPENCL_VERSION__
 #define KERNEL(threads) __kernel void
 #define GLOBAL __global
@@ -42,8 +42,8 @@ KERNEL(THREADS) gemm(int n, int m, int k, GLOBAL const float *__restrict__ a,
     float sum[tile_size_y][tile_size_x] = {{0}};
     float a_next[A_LOADS], b_next[B_LOADS];
 
-    /* With prefetching, each round computes on what the round before it loaded. */
-    for (int start = 0; start < k + prefetch * tile_depth; start += tile_depth) {
+    /* When loading ahead, each round computes on what the round before it loaded. */
+    for (int start = 0; start < k + load_ahead * tile_depth; start += tile_depth) {
 #pragma unroll
         for (int i = 0; i < A_LOADS; i++) {
             const unsigned at = i * THREADS + thread;
@@ -59,7 +59,7 @@ KERNEL(THREADS) gemm(int n, int m, int k, GLOBAL const float *__restrict__ a,
 
 #pragma unroll
         for (int phase = 0; phase < 2; phase++) {
-            if (phase == prefetch) {
+            if (phase == load_ahead) {
 #pragma unroll
                 for (int i = 0; i < A_LOADS; i++) {
                     const unsigned at = i * THREADS + thread;
@@ -70,7 +70,7 @@ KERNEL(THREADS) gemm(int n, int m, int k, GLOBAL const float *__restrict__ a,
                     const unsigned at = i * THREADS + thread;
                     b_slice[at / COLUMNS][at % COLUMNS] = b_next[i];
                 }
-            } else if (start >= prefetch * tile_depth) {
+            } else if (start >= load_ahead * tile_depth) {
 #pragma unroll 8
                 for (int p = 0; p < tile_depth; p++) {
 #pragma unroll
