@@ -123,8 +123,8 @@ tfk_item tfk_sequence_slice(tfk_machine *machine, tfk_item sequence, const tfk_i
 static bool range_contains(tfk_item range, int64_t number) {
     int64_t start = range.as.items[0].as.integer, step = range.as.items[1].as.integer;
     if (step > 0 ? number < start : number > start) return false;
-    uint64_t offset = distance(start, number);
-    return offset % magnitude(step) == 0 && offset / magnitude(step) < range.count;
+    uint64_t offset = distance(start, number), stride = magnitude(step);
+    return stride > 0 && offset % stride == 0 && offset / stride < range.count;
 }
 
 tfk_item tfk_sequence_contains(tfk_machine *machine, tfk_item sequence, tfk_item wanted) {
