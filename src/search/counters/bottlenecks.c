@@ -88,7 +88,8 @@ static void find_instructions(const tfk_profile *profile, double threshold, tfk_
     /* The FP64 pipe of a consumer card is full long before the issue slots are. */
     double *fp64 = &out->instructions[TFK_FP64_INSTRUCTIONS - TFK_FIRST_INSTRUCTION_CLASS];
     *fp64 = fmax(*fp64, of[TFK_FP64_USE]);
-    out->issue = unit_range(1 - of[TFK_ISSUE_USE]) * above(dominant, threshold);
+    out->issue_rate = unit_range(of[TFK_ISSUE_USE]);
+    out->issue_gaps = unit_range(1 - of[TFK_ISSUE_USE]) * above(dominant, threshold);
 }
 
 static double find_headroom(const double *of) {
@@ -119,7 +120,8 @@ tfk_changes tfk_wanted_changes(const tfk_bottlenecks *found, double threshold) {
         [TFK_LOCAL_WRITES] = -found->local,
         [TFK_SHARED_READS] = -found->shared_read,
         [TFK_SHARED_WRITES] = -found->shared_write,
-        [TFK_ISSUE_USE] = found->issue,
+        [TFK_WARP_INSTRUCTIONS] = -found->issue_rate,
+        [TFK_ISSUE_USE] = found->issue_gaps,
         [TFK_ACTIVITY] = found->idle,
         [TFK_THREADS] = found->few_threads,
         /* More parallelism helps only as far as no unit is full already. */

@@ -21,8 +21,9 @@ typedef struct tfk_bottlenecks {
     double occupancy, idle, few_threads, tail;
     double instructions[TFK_INSTRUCTION_CLASSES]; /* in the order of tfk_counter */
     double special_unit, texture_unit;
-    double issue;    /* slots left empty by a kernel made mostly of one class of instruction */
-    double headroom; /* what the busiest unit of the whole GPU has to spare */
+    double issue_rate; /* all classes together fill the slots */
+    double issue_gaps; /* slots left empty by a kernel made mostly of one class of instruction */
+    double headroom;   /* what the busiest unit of the whole GPU has to spare */
 } tfk_bottlenecks;
 
 /* An instruction class counts as dominant from `threshold`, which is below 1. */
