@@ -192,7 +192,7 @@ tfk_status tfk_import(tfk_store *store, const char *path, const char *const *opt
     tfk_status status = tfk_exchange_set_options(option_table, &import.given, options, err);
     if (!status) status = check_settings(&import, err);
     if (!status) status = tfk_batch_begin(store, &import.batch, err);
-    if (!status) status = tfk_results_read(path, &sink, err);
+    if (!status) status = tfk_results_read_ahead(path, &sink, err);
     if (!status) status = tfk_batch_commit(import.batch, &counts, err);
     if (!status && summary) status = summarise(&import, path, counts, summary, err);
     tfk_batch_destroy(import.batch);
