@@ -1,11 +1,13 @@
 /* Carrying out a plan: a depth-first search that explores each distinct state once. */
 #include <stdlib.h>
 
-#include "space/plan.h"
+#include "space/bounds.h"
 
 /* A step is about one operator; the limit is several seconds of them. */
-#define MAX_STEPS 2000000000U
+#define MAX_STEPS 1000000000U
 enum { MAX_MIB = 512, STEPS_PER_LOOKUP = 16 };
+/* With fewer values than this, trying them all costs little more than looking ahead. */
+enum { LOOK_AHEAD_VALUES = 8 };
 
 /* A term that ran into one of our limits, such as an overflow. It is an error only for a point that
  * every other term accepts, because Python might never have got that far. */
@@ -19,6 +21,7 @@ typedef struct builder {
     tfk_diagram *diagram;
     tfk_plan plan;
     tfk_item *slots;
+    tfk_interval *bounds;
     tfk_table explored; /* a stage's inputs, to the branch they led to */
     tfk_table answers;  /* a predicate's arguments, to its answer */
     size_t steps;
@@ -109,6 +112,14 @@ static tfk_status check_memory(builder *b) {
     return refuse_size(b, "indexing", MAX_MIB, "MiB");
 }
 
+static bool is_hopeless(builder *b, size_t level, size_t end, size_t value_count) {
+    if (value_count < LOOK_AHEAD_VALUES) return false;
+    size_t granted = 4 * value_count, left = granted;
+    bool hopeless = tfk_bounds_rule_out(b->bounds, &b->plan, b->slots, level, end, &left);
+    b->steps += granted - left;
+    return hopeless;
+}
+
 /* Builds the branch for the levels from `level` up to `end`, given the slots so far. */
 static tfk_status explore(builder *b, size_t level, size_t end, doubt doubted, uint32_t *branch) {
     *branch = BRANCH_END;
@@ -125,6 +136,10 @@ static tfk_status explore(builder *b, size_t level, size_t end, doubt doubted, u
 
     size_t parameter = b->diagram->order[level], opened_at = b->diagram->open_count;
     const tfk_values *values = &b->space->parameters[parameter].values;
+    if (is_hopeless(b, level, end, values->count)) {
+        *branch = BRANCH_DEAD;
+        return TFK_OK;
+    }
     for (tfk_index i = 0; i < values->count; i++) {
         b->slots[parameter] = item_from_value(values->items[i]);
         doubt now = doubted;
@@ -143,7 +158,8 @@ static tfk_status explore(builder *b, size_t level, size_t end, doubt doubted, u
 
 static tfk_status run_plan(builder *b, bool *empty) {
     b->slots = calloc(b->plan.slot_count + 1, sizeof *b->slots);
-    if (!b->slots) return tfk_no_memory(b->err);
+    b->bounds = tfk_bounds_create(&b->plan);
+    if (!b->slots || !b->bounds) return tfk_no_memory(b->err);
     for (size_t i = 0; i < b->space->parameter_count; i++)
         b->slots[i] = item_from_value(tfk_space_value(b->space, i, 0));
     doubt doubted = {0};
@@ -179,6 +195,7 @@ static attempt apply_constraints(tfk_space *space, size_t first, size_t end, tfk
     if (result.status == TFK_OK) result.status = run_plan(&b, &result.empty);
     result.raised = b.raised;
     free(b.slots);
+    free(b.bounds);
     tfk_table_clear(&b.explored);
     tfk_table_clear(&b.answers);
     tfk_plan_clear(&b.plan);

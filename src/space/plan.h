@@ -31,13 +31,18 @@ typedef struct tfk_stage {
     size_t *inputs, input_count;
 } tfk_stage;
 
+typedef struct tfk_slot_life {
+    size_t written, last_read; /* stages */
+} tfk_slot_life;
+
 typedef struct tfk_plan {
     const tfk_space *space;
     tfk_term *terms;
     size_t term_count, term_capacity;
     /* Stage 0 comes before any choice; stage `level + 1` follows the choice at that level. */
     tfk_stage stages[TFK_MAX_PARAMETERS + 1];
-    size_t slot_count;
+    tfk_slot_life *lives;
+    size_t slot_count, slot_capacity;
     tfk_arena arena;
 } tfk_plan;
 

@@ -5,15 +5,12 @@
 #include "base/array.h"
 #include "space/plan.h"
 
-typedef struct slot_life {
-    size_t written, last_read; /* stages */
-} slot_life;
+/* Unfolding turns width into depth, which costs stack. */
+enum { MAX_UNFOLDED_SIZE = 2000 };
 
 typedef struct stager {
     tfk_plan *plan;
-    const tfk_expr *expr; /* that of the term at hand */
-    slot_life *lives;
-    size_t life_capacity;
+    const tfk_expr *expr;      /* that of the term at hand */
     tfk_table slot_by_content; /* so that terms share what they have in common */
 } stager;
 
@@ -46,7 +43,7 @@ static bool add_step(stager *s, size_t stage_index, tfk_step content) {
 }
 
 static void note_read(stager *s, size_t slot, size_t stage) {
-    if (s->lives[slot].last_read < stage) s->lives[slot].last_read = stage;
+    if (s->plan->lives[slot].last_read < stage) s->plan->lives[slot].last_read = stage;
 }
 
 static void note_reads(stager *s, const tfk_node *node, size_t stage) {
@@ -70,11 +67,11 @@ static tfk_node *hoist(stager *s, part early) {
     hash_node(&content, early.node);
     size_t slot = s->plan->slot_count;
     if (tfk_table_find(&s->slot_by_content, content, &slot)) return slot_node(s, slot);
-    if (!TFK_RESERVE(s->lives, s->life_capacity, slot + 1) ||
+    if (!TFK_RESERVE(s->plan->lives, s->plan->slot_capacity, slot + 1) ||
         !tfk_table_put(&s->slot_by_content, content, slot) ||
         !add_step(s, early.stage, (tfk_step){.node = early.node, .slot = slot}))
         return NULL;
-    s->lives[s->plan->slot_count++] = (slot_life){early.stage, early.stage};
+    s->plan->lives[s->plan->slot_count++] = (tfk_slot_life){early.stage, early.stage};
     note_reads(s, early.node, early.stage);
     return slot_node(s, slot);
 }
@@ -83,7 +80,7 @@ static part rewrite_name(stager *s, const char *name) {
     const tfk_space *space = s->plan->space;
     size_t parameter;
     if (tfk_space_find_parameter(space, name, &parameter)) {
-        return (part){slot_node(s, parameter), s->lives[parameter].written,
+        return (part){slot_node(s, parameter), s->plan->lives[parameter].written,
                       !space->parameters[parameter].has_strings, false};
     }
     const tfk_constant *constant = tfk_space_find_constant(space, name);
@@ -104,7 +101,38 @@ static bool yields_number(const tfk_node *node, bool operands_are_numbers) {
     return node->op <= OP_NOT || (node->op <= OP_CHOOSE && operands_are_numbers);
 }
 
+static bool calls(const tfk_node *node, const char *name) {
+    return node->op == OP_CALL && strcmp(node->as.function->name, name) == 0;
+}
+
+/* Spells sum([a, b, c]) as 0 + a + b + c, and max(a, b, c) as max(max(a, b), c), so that there is
+ * a running result to hoist. Returns any other node as it is, and NULL if memory ran out. */
+static const tfk_node *unfold(stager *s, const tfk_node *node) {
+    bool extreme = calls(node, "min") || calls(node, "max");
+    if (!extreme && !((calls(node, "sum") || calls(node, "prod")) && node->count == 1)) return node;
+    const tfk_node *items = node->count == 1 ? node->operands[0] : node;
+    bool spelt_out = items == node || items->op == OP_LIST || items->op == OP_TUPLE;
+    if (!spelt_out || items->count < 3 || node->size > MAX_UNFOLDED_SIZE) return node;
+    tfk_node pair = {.op = OP_CALL, .count = 2, .size = 1, .as = node->as};
+    tfk_node *running = items->operands[0];
+    if (!extreme) {
+        pair.op = calls(node, "sum") ? OP_ADD : OP_MULTIPLY;
+        tfk_item start = item_int(pair.op == OP_MULTIPLY);
+        running = new_node(s, &(tfk_node){.op = OP_CONSTANT, .size = 1, .as.constant = start});
+    }
+    for (size_t i = extreme; running && i < items->count; i++) {
+        tfk_node *longer = new_node(s, &pair);
+        if (!longer) return NULL;
+        longer->operands[0] = running;
+        longer->operands[1] = items->operands[i];
+        running = longer;
+    }
+    return running;
+}
+
 static part rewrite(stager *s, const tfk_node *node) {
+    node = unfold(s, node);
+    if (!node) return (part){0};
     if (node->op == OP_NAME) return rewrite_name(s, tfk_expr_name(s->expr, node->as.index));
     part whole = {new_node(s, node), 0, true, node->op == OP_LOCAL};
     part *operands = calloc(node->count + 1, sizeof *operands);
@@ -116,12 +144,14 @@ static part rewrite(stager *s, const tfk_node *node) {
         whole.is_number &= operands[i].is_number;
         whole.in_loop |= operands[i].in_loop;
     }
+    if (room) whole.node->size = 1;
     for (size_t i = 0; room && i < node->count; i++) {
         part operand = operands[i];
         bool early = operand.stage < whole.stage && operand.node->count > 0;
         if (early && operand.is_number && !operand.in_loop) operand.node = hoist(s, operand);
         whole.node->operands[i] = operand.node;
         room = operand.node != NULL;
+        if (room) whole.node->size += operand.node->size;
     }
     free(operands);
     whole.is_number = yields_number(node, whole.is_number);
@@ -138,7 +168,7 @@ static bool stage_term(stager *s, const tfk_term *term) {
     }
     size_t stage = 0;
     for (size_t i = 0; i < term->parameter_count; i++) {
-        size_t written = s->lives[term->parameters[i]].written;
+        size_t written = s->plan->lives[term->parameters[i]].written;
         if (written > stage) stage = written;
     }
     for (size_t i = 0; i < term->parameter_count; i++) note_read(s, term->parameters[i], stage);
@@ -146,7 +176,7 @@ static bool stage_term(stager *s, const tfk_term *term) {
 }
 
 /* What stage 0 writes never changes, so it tells no two subtrees apart. */
-static bool is_input(slot_life life, size_t stage) {
+static bool is_input(tfk_slot_life life, size_t stage) {
     return life.written > 0 && life.written < stage && life.last_read >= stage;
 }
 
@@ -154,10 +184,10 @@ static bool list_inputs(stager *s, size_t index) {
     tfk_stage *stage = &s->plan->stages[index];
     size_t count = 0;
     for (size_t slot = 0; slot < s->plan->slot_count; slot++)
-        count += is_input(s->lives[slot], index);
+        count += is_input(s->plan->lives[slot], index);
     stage->inputs = tfk_arena_take(&s->plan->arena, count * sizeof *stage->inputs);
     for (size_t slot = 0; stage->inputs && slot < s->plan->slot_count; slot++) {
-        if (is_input(s->lives[slot], index)) stage->inputs[stage->input_count++] = slot;
+        if (is_input(s->plan->lives[slot], index)) stage->inputs[stage->input_count++] = slot;
     }
     return stage->inputs != NULL;
 }
@@ -165,16 +195,15 @@ static bool list_inputs(stager *s, size_t index) {
 tfk_status tfk_plan_stages(tfk_plan *plan, const tfk_diagram *diagram, tfk_error *err) {
     size_t levels = plan->space->parameter_count;
     stager s = {.plan = plan};
-    bool room = TFK_RESERVE(s.lives, s.life_capacity, levels + 1);
+    bool room = TFK_RESERVE(plan->lives, plan->slot_capacity, levels + 1);
     plan->slot_count = levels;
     for (size_t level = 0; room && level < levels; level++) {
         size_t parameter = diagram->order[level];
         size_t stage = tfk_space_value_count(plan->space, parameter) > 1 ? level + 1 : 0;
-        s.lives[parameter] = (slot_life){stage, stage};
+        plan->lives[parameter] = (tfk_slot_life){stage, stage};
     }
     for (size_t i = 0; room && i < plan->term_count; i++) room = stage_term(&s, &plan->terms[i]);
     for (size_t stage = 1; room && stage <= levels; stage++) room = list_inputs(&s, stage);
-    free(s.lives);
     tfk_table_clear(&s.slot_by_content);
     return room ? TFK_OK : tfk_no_memory(err);
 }

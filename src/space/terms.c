@@ -89,5 +89,6 @@ tfk_status tfk_plan_terms(tfk_plan *plan, size_t first, size_t end, tfk_error *e
 
 void tfk_plan_clear(tfk_plan *plan) {
     free(plan->terms);
+    free(plan->lives);
     tfk_arena_clear(&plan->arena);
 }

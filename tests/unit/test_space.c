@@ -4,7 +4,7 @@
 #include "space/space.h"
 #include "support.h"
 
-enum { WIDTH = 6, TEXT = 512 };
+enum { WIDTH = 5, MOST_VALUES = 8, TEXT = 512 };
 
 static void add(tfk_space *space, const char *name, const char *list) {
     tfk_expr *expr;
@@ -39,7 +39,7 @@ static void refuses(tfk_space *space, const char *words) {
     tfk_space_destroy(space);
 }
 
-/* A random space with parameters a to f, and what brute force needs to judge it. */
+/* A random space with parameters a to e, and what brute force needs to judge it. */
 typedef struct sample {
     tfk_space *space;
     tfk_expr *constraints[3];
@@ -56,6 +56,9 @@ static void write_constraint(tfk_random *random, char *text) {
         "(? if ? else ?) / 2 != ?",
         "sum(x > ? for x in [?, ?]) < 2",
         "? != 2",
+        "? * ? - ? >= 3 or ? + ? == 1",
+        "? - ? * ? < -1",
+        "sum([?, ?, ?]) > min(?, ?, ?) + math.prod((?, 2, ?))",
         "(?, ?) not in [(1, 1), (0, 2)]",
         "not (? > ? and ? * 2 > ?)",
     };
@@ -65,8 +68,8 @@ static void write_constraint(tfk_random *random, char *text) {
 }
 
 static sample random_sample(tfk_random *random) {
-    static const char *const lists[] = {"[2]",      "[0, 1]",      "[4, 1, 2]",
-                                        "range(4)", "[1, 0.5, 3]", "[-1, True, 2]"};
+    static const char *const lists[] = {"[2]",          "[0, 1]",      "[4, 1, 2]",
+                                        "range(-3, 5)", "[1, 0.5, 3]", "[-1, True, 2]"};
     sample made;
     OK(tfk_space_create(&made.space, &err));
     for (int i = 0; i < WIDTH; i++) {
@@ -106,7 +109,7 @@ static bool advance(const tfk_space *space, tfk_index *point) {
 
 static void check_valid_point(const sample *s, const tfk_index *point, size_t parameter) {
     tfk_rank rank = 0;
-    tfk_index other[WIDTH], alternatives[4];
+    tfk_index other[WIDTH], alternatives[MOST_VALUES];
     assert_true(tfk_space_rank_of(s->space, point, &rank) && rank < tfk_space_count(s->space));
     tfk_space_point_at(s->space, rank, other);
     assert_memory_equal(other, point, sizeof other);
@@ -118,7 +121,7 @@ static void check_valid_point(const sample *s, const tfk_index *point, size_t pa
     assert_int_equal(seen, count);
 }
 
-static void check_built(const sample *s, tfk_random *random, bool occurs[WIDTH][4]) {
+static void check_built(const sample *s, tfk_random *random, bool occurs[WIDTH][MOST_VALUES]) {
     tfk_index point[WIDTH] = {0}, repaired[WIDTH];
     do {
         size_t parameter = tfk_random_below(random, WIDTH);
@@ -138,10 +141,10 @@ static void random_spaces_agree_with_brute_force(void **state) {
     (void)state;
     tfk_random random = tfk_random_seeded(1);
     size_t built = 0;
-    for (int round = 0; round < 400; round++) {
+    for (int round = 0; round < 600; round++) {
         sample s = random_sample(&random);
         tfk_index point[WIDTH] = {0};
-        bool occurs[WIDTH][4] = {0};
+        bool occurs[WIDTH][MOST_VALUES] = {0};
         uint64_t valid = 0;
         do {
             if (!is_valid(&s, point)) continue;
@@ -195,13 +198,14 @@ static tfk_space *switches(int count, const char *comparison) {
     tfk_space *space;
     OK(tfk_space_create(&space, &err));
     tfk_text sum = {0};
+    tfk_text_add(&sum, "sum([");
     for (int i = 0; i < count; i++) {
         char name[16];
         snprintf(name, sizeof name, "p%d", i);
         add(space, name, "[0, 1]");
-        tfk_text_printf(&sum, "%s + ", name);
+        tfk_text_printf(&sum, "%s, ", name);
     }
-    tfk_text_printf(&sum, "0 %s", comparison);
+    tfk_text_printf(&sum, "]) %s", comparison);
     OK(tfk_space_add_constraint(space, sum.data, &err));
     tfk_text_clear(&sum);
     return space;
@@ -221,6 +225,15 @@ static void a_sum_over_many_parameters_is_counted_without_listing(void **state) 
     tfk_space_sample(space, &random, point);
     assert_true(tfk_space_rank_of(space, point, &rank) && rank > UINT64_MAX);
     tfk_space_destroy(space);
+}
+
+static void hopeless_prefixes_are_dropped(void **state) {
+    (void)state;
+    /* Without looking ahead, this is far beyond the limit on work. */
+    tfk_space *space = PAIR("range(1, 1025)", "a * b * c * d == 1024");
+    add(space, "c", "range(1, 1025)");
+    add(space, "d", "range(1, 1025)");
+    counts(space, 286);
 }
 
 static void an_overflow_is_an_error_only_where_it_decides(void **state) {
@@ -301,6 +314,7 @@ int main(void) {
         cmocka_unit_test(samples_are_uniform_in_a_lopsided_space),
         cmocka_unit_test(repair_changes_as_little_as_it_can),
         cmocka_unit_test(a_sum_over_many_parameters_is_counted_without_listing),
+        cmocka_unit_test(hopeless_prefixes_are_dropped),
         cmocka_unit_test(an_overflow_is_an_error_only_where_it_decides),
         cmocka_unit_test(the_constraint_that_empties_a_space_is_named),
         cmocka_unit_test(strings_constants_and_repeats),
