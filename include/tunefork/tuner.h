@@ -6,13 +6,13 @@
 #ifndef TUNEFORK_TUNER_H
 #define TUNEFORK_TUNER_H
 
-#include <tunefork/core.h>
+#include <tunefork/problem.h>
+#include <tunefork/searcher.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-struct tfk_problem;
 typedef struct tfk_tuner tfk_tuner;
 
 TFK_API tfk_status tfk_tuner_create(tfk_tuner **out, tfk_error *err);
@@ -22,21 +22,25 @@ TFK_API void tfk_tuner_destroy(tfk_tuner *tuner);
  *  set here overrides the problem's own search, budget, objective and device.
  *
  *  - Budget: "max-trials", "max-time", "max-fraction", "target-time".
- *  - Search: "searcher", "seed", "start", "window", "model", "transfer", "profile", "log".
+ *  - Search: "searcher", "seed", "groups", "window", "model", "transfer", "profile", "log",
+ * "trace".
  *  - Device: "backend", "device", "jobs", "repeats", "timeout", "compile-timeout", "cache-state",
  *    "share-device", "energy", "check", "finals".
- *  - Objective: "objective", "maximize", "pareto".
- *  - Storage: "db" (":memory:" keeps nothing), "name", "resume", "known", "simulate".
+ *  - Objective: "objective", "maximize", "pareto", "pareto-maximize".
+ *  - Storage: "db" (":memory:" keeps nothing), "resume", "known", "simulate".
  *  - Replay: "seeds".
  *  - Peers: "slot" of "slots", this process's place among those on its machine, which selects its
  *    device and its share of the cores.
- *  - Adding to a list each time: "option" (the searcher's NAME=VALUE), "group", "prior", "metric"
- *    (NAME=EXPRESSION), "size", "check-size".
+ *  - Adding to a list each time: "option" (the searcher's NAME=VALUE), "start", "prior".
  *
  *  TFK_INVALID, changing nothing, for an unknown name or a malformed value. Settings that depend on
  *  the problem or on each other are checked when a run starts. */
 TFK_API tfk_status tfk_tuner_set(tfk_tuner *tuner, const char *name, const char *value,
                                  tfk_error *err);
+
+/** Searches with the caller's own strategy instead of a named one. NULL goes back to those. */
+TFK_API tfk_status tfk_tuner_set_searcher(tfk_tuner *tuner, const tfk_searcher *searcher,
+                                          tfk_error *err);
 
 /** Ends the current run within moments, or the next one if none is running, without finals. The
  *  run still succeeds, with the stop "interrupted". Safe in a signal handler and from any thread.
@@ -77,7 +81,7 @@ typedef bool (*tfk_listener)(void *user, const tfk_event *event);
 TFK_API void tfk_tuner_set_listener(tfk_tuner *tuner, tfk_listener listener, void *user);
 
 /** Adds derived figures, any of which can be the objective, to `figures`, the trial's own. Called
- *  for each correct trial, reused ones and finalists too, after the "metric" expressions. Failing
+ *  for each correct trial, reused ones and finalists too, after the problem's metrics. Failing
  *  ends the run with TFK_CALLBACK. */
 typedef tfk_status (*tfk_metrics)(void *user, const tfk_trial *trial, tfk_figures *figures,
                                   tfk_error *err);
@@ -88,7 +92,7 @@ typedef struct tfk_result tfk_result;
 
 /** Searches for the best correct configuration. It succeeds also if nothing was correct. On any
  *  failure the trials finished so far are in the database; bad input leaves it untouched. */
-TFK_API tfk_status tfk_tune(tfk_tuner *tuner, const struct tfk_problem *problem, tfk_result **out,
+TFK_API tfk_status tfk_tune(tfk_tuner *tuner, const tfk_problem *problem, tfk_result **out,
                             tfk_error *err);
 /** Searches a recording, whose rows are the space, once for each seed. Uses no database. */
 TFK_API tfk_status tfk_replay(tfk_tuner *tuner, const char *recording, tfk_result **out,
@@ -112,12 +116,12 @@ TFK_API char *tfk_result_summary(const tfk_result *result);
 /** Checks and times one configuration, which must be valid; parameters that it leaves out have
  *  their defaults. Stores nothing. The caller
  *  owns `*out`, whatever its outcome. */
-TFK_API tfk_status tfk_measure(tfk_tuner *tuner, const struct tfk_problem *problem,
+TFK_API tfk_status tfk_measure(tfk_tuner *tuner, const tfk_problem *problem,
                                const tfk_config *config, tfk_trial **out, tfk_error *err);
 /** Runs one configuration once, unchecked, from the declared data. `outputs` has an entry for each
  *  argument: room for the whole buffer, which receives its final contents, or NULL. With NULL
  *  `outputs`, an attached problem runs on the caller's buffers as they are. */
-TFK_API tfk_status tfk_execute(tfk_tuner *tuner, const struct tfk_problem *problem,
+TFK_API tfk_status tfk_execute(tfk_tuner *tuner, const tfk_problem *problem,
                                const tfk_config *config, void *const *outputs, tfk_trial **out,
                                tfk_error *err);
 

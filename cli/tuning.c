@@ -1,0 +1,146 @@
+#include "tuning.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <time.h>
+
+static tfk_tuner *_Atomic interruptible;
+static _Atomic time_t first_signal_s;
+
+/* Launchers and terminals often deliver one request twice, so a repeat counts only after a pause.
+ */
+static void on_signal(int number) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    if (!first_signal_s) first_signal_s = now.tv_sec;
+    if (number == SIGINT && now.tv_sec > first_signal_s + 1) {
+        signal(SIGINT, SIG_DFL);
+        raise(SIGINT);
+    }
+    /* NOLINTNEXTLINE(bugprone-signal-handler): it only stores to an atomic */
+    tfk_tuner_interrupt(interruptible);
+}
+
+static void catch_signals(tfk_tuner *tuner) {
+    interruptible = tuner;
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+static bool is_tuner_setting(const char *flag) {
+    static const char *const others[] = {"json", "quiet", "verbose",    "mpi",    "config",
+                                         "name", "size",  "check-size", "metric", NULL};
+    for (const char *const *other = others; *other; other++) {
+        if (strcmp(flag, *other) == 0) return false;
+    }
+    return true;
+}
+
+tfk_status cli_tuner_create(const cli_arguments *arguments, tfk_tuner **out, tfk_error *err) {
+    tfk_tuner *tuner = NULL;
+    tfk_status status = tfk_tuner_create(&tuner, err);
+    for (size_t i = 0; !status && i < arguments->setting_count; i++) {
+        const cli_setting *flag = &arguments->settings[i];
+        if (strncmp(flag->name, "no-", 3) == 0) {
+            status = tfk_tuner_set(tuner, flag->name + 3, "false", err);
+        } else if (is_tuner_setting(flag->name)) {
+            status = tfk_tuner_set(tuner, flag->name, flag->value, err);
+        }
+    }
+    if (status) {
+        tfk_tuner_destroy(tuner);
+        return status;
+    }
+    tfk_tuner_set_listener(tuner, cli_print_warnings, NULL);
+    catch_signals(tuner);
+    *out = tuner;
+    return TFK_OK;
+}
+
+void cli_tuner_destroy(tfk_tuner *tuner) {
+    interruptible = NULL;
+    tfk_tuner_destroy(tuner);
+}
+
+bool cli_print_warnings(void *user, const tfk_event *event) {
+    (void)user;
+    if (tfk_event_get_kind(event) == TFK_EVENT_WARNING) cli_warn(tfk_event_message(event));
+    return true;
+}
+
+tfk_status cli_summary(const tfk_result *result, json_t **out, tfk_error *err) {
+    char *text = tfk_result_summary(result);
+    *out = text ? json_loads(text, 0, NULL) : NULL;
+    tfk_free(text);
+    return *out ? TFK_OK : tfk_fail(err, TFK_NO_MEMORY, "out of memory");
+}
+
+const char *cli_text_in(const json_t *object, const char *key) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+double cli_number_in(const json_t *object, const char *key) {
+    const json_t *member = json_object_get(object, key);
+    return json_is_number(member) ? json_number_value(member) : NAN;
+}
+
+long long cli_count_in(const json_t *object, const char *key) {
+    return json_integer_value(json_object_get(object, key));
+}
+
+cli_short_text cli_duration(double ms) {
+    cli_short_text out;
+    if (ms >= 36e5) {
+        snprintf(out.text, sizeof out.text, "%.1f h", ms / 36e5);
+    } else if (ms >= 12e4) {
+        snprintf(out.text, sizeof out.text, "%.1f min", ms / 6e4);
+    } else if (ms >= 1e3) {
+        snprintf(out.text, sizeof out.text, "%.4g s", ms / 1e3);
+    } else if (ms >= 1 || ms <= 0) {
+        snprintf(out.text, sizeof out.text, "%.4g ms", ms);
+    } else {
+        snprintf(out.text, sizeof out.text, "%.4g us", ms * 1e3);
+    }
+    return out;
+}
+
+static tfk_value value_of(const json_t *json) {
+    if (json_is_string(json))
+        return (tfk_value){TFK_VALUE_STRING, {.string = json_string_value(json)}};
+    if (json_is_real(json)) return (tfk_value){TFK_VALUE_FLOAT, {.real = json_real_value(json)}};
+    if (json_is_boolean(json)) return (tfk_value){TFK_VALUE_BOOL, {.integer = json_is_true(json)}};
+    return (tfk_value){TFK_VALUE_INT, {.integer = json_integer_value(json)}};
+}
+
+char *cli_config_text(const json_t *config) {
+    tfk_config *copy = NULL;
+    tfk_status status = tfk_config_create(&copy, NULL);
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)config, name, value) {
+        if (!status) status = tfk_config_set(copy, name, value_of(value), NULL);
+    }
+    char *text = status ? NULL : tfk_config_text(copy);
+    tfk_config_destroy(copy);
+    return text;
+}
+
+void cli_print_config(const json_t *config) {
+    char *text = cli_config_text(config);
+    fputs(text ? text : "?", stdout);
+    tfk_free(text);
+}
+
+void cli_print_score(const json_t *trial, const char *objective) {
+    double time_ms = cli_number_in(trial, "time_ms");
+    if (strcmp(objective, "time_ms") == 0) {
+        fputs(cli_duration(time_ms).text, stdout);
+        return;
+    }
+    printf("%.5g %s", cli_number_in(trial, "objective"), objective);
+    if (!isnan(time_ms)) printf(" (%s)", cli_duration(time_ms).text);
+}

@@ -1,0 +1,56 @@
+/* What the commands that drive a tuner share. */
+#ifndef TUNEFORK_CLI_TUNING_H
+#define TUNEFORK_CLI_TUNING_H
+
+#include <tunefork/tuner.h>
+
+#include "cli.h"
+
+/* The flags that steer a search, live or replayed. */
+#define CLI_SEARCH_FLAGS                                                                           \
+    {"searcher", "NAME",                                                                           \
+     "auto, exhaustive, random, anneal, swarm, genetic, mcmc, predict, profile"},                  \
+        {"option", "NAME=VALUE", "an option of the searcher; repeatable"},                         \
+        {"max-trials", "N", "stop at this many configurations, reused ones included"},             \
+        {"max-time", "DURATION", "stop searching after this long, such as 90s or 2h"},             \
+        {"max-fraction", "F", "stop at this share of the valid configurations"},                   \
+        {"target-time", "DURATION", "stop once a configuration is this fast, such as 0.3ms"},      \
+        {"seed", "N", "the searcher's seed (default 0); it never changes the input data"},         \
+        {"start", "A=1,B=2", "try this configuration early; repeatable"},                          \
+        {"groups", "A,B;C,D", "tune these groups of parameters one after another"},                \
+        {"prior", "RECORDING", "results from elsewhere that guide the search; repeatable"},        \
+        {"model", "FILE", "a trained counter model, or a recording as the exact table"},           \
+        {"objective", "FIGURE", "time (the default), energy, error, a metric or another figure"},  \
+        {"maximize", NULL, "a higher objective is better"},                                        \
+        {"pareto", "FIGURE", "also find the Pareto front of the objective and this figure"},       \
+        {"pareto-maximize", NULL, "a higher second figure is better"}, {                           \
+        "log", "FILE", "write each trial as CSV, with its outcome, time and moment"                \
+    }
+
+/* A tuner with the settings that the flags name. Until it is destroyed, SIGINT and SIGTERM
+ * interrupt it, and a second SIGINT ends the process at once. */
+tfk_status cli_tuner_create(const cli_arguments *arguments, tfk_tuner **out, tfk_error *err);
+void cli_tuner_destroy(tfk_tuner *tuner);
+/* A listener that prints only warnings. */
+bool cli_print_warnings(void *user, const tfk_event *event);
+/* The result's summary, parsed. */
+tfk_status cli_summary(const tfk_result *result, json_t **out, tfk_error *err);
+
+/* A member that is missing or of another type reads as "", NaN or 0. */
+const char *cli_text_in(const json_t *object, const char *key);
+double cli_number_in(const json_t *object, const char *key);
+long long cli_count_in(const json_t *object, const char *key);
+
+typedef struct cli_short_text {
+    char text[32];
+} cli_short_text;
+
+/* Four digits in a unit that suits them: "281.3 us". */
+cli_short_text cli_duration(double ms);
+/* "A=1,B=2" from a summary's "config", or NULL without memory. Release with tfk_free(). */
+char *cli_config_text(const json_t *config);
+void cli_print_config(const json_t *config);
+/* A summary's trial as its objective's value: "281.3 us", or "812.4 gflops (281.3 us)". */
+void cli_print_score(const json_t *trial, const char *objective);
+
+#endif

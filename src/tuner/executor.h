@@ -1,0 +1,71 @@
+/* Whatever turns points into trials for the loop: a runner on this machine, a runner in a peer,
+ * several equal ones pooled, or a recording. The calls mean what they do in exec/runner.h. */
+#ifndef TFK_TUNER_EXECUTOR_H
+#define TFK_TUNER_EXECUTOR_H
+
+#include "exec/runner.h"
+
+/* Replay needs no instance, and links without these until they are written. */
+#pragma weak tfk_instance_point
+#pragma weak tfk_instance_default
+#pragma weak tfk_instance_space
+#pragma weak tfk_instance_add_metrics
+
+typedef struct tfk_executor tfk_executor;
+
+/* A recording needs only the first four. */
+typedef struct tfk_executor_ops {
+    void (*destroy)(tfk_executor *self);
+    tfk_status (*submit)(tfk_executor *self, uint64_t ticket, tfk_task task, const tfk_index *point,
+                         tfk_error *err);
+    tfk_status (*collect)(tfk_executor *self, double wait_ms, uint64_t *ticket, tfk_trial **out,
+                          tfk_error *err);
+    void (*cancel)(tfk_executor *self);
+
+    tfk_status (*prepare)(tfk_executor *self, const tfk_index *preferred, tfk_index *chosen,
+                          tfk_error *err);
+    tfk_status (*finals)(tfk_executor *self, const tfk_index *points, size_t count, tfk_trial **out,
+                         tfk_error *err);
+    tfk_status (*enable_profiles)(tfk_executor *self, tfk_error *err);
+    void (*set_leader)(tfk_executor *self, double time_ms);
+    bool (*can_reuse)(const tfk_executor *self, const tfk_trial *trial);
+    tfk_status (*statistics)(tfk_executor *self, tfk_figures *out, tfk_error *err);
+    size_t (*descriptors)(const tfk_executor *self, struct pollfd *out, size_t room);
+} tfk_executor_ops;
+
+/* The first member of each kind's own struct. */
+struct tfk_executor {
+    const tfk_executor_ops *ops;
+    const tfk_space *space;
+    const tfk_instance *instance; /* NULL for a recording without a problem */
+    tfk_device device;
+    tfk_hash key;
+    tfk_reference_kind reference;
+    /* Trials in flight: as many as keep it busy whatever happens, and the fewest that usually do.
+     */
+    size_t deep_window, shallow_window;
+    size_t device_count;
+    double poll_ms; /* how often to look for results that no descriptor announces; 0 for never */
+    /* Results come in the order submitted, take no time, and are only lent. */
+    bool recorded;
+};
+
+static inline void tfk_executor_destroy(tfk_executor *executor) {
+    if (executor) executor->ops->destroy(executor);
+}
+
+/* The valid point of a configuration. Parameters that it leaves out keep the problem's defaults. */
+tfk_status tfk_executor_locate(const tfk_executor *executor, const tfk_config *config,
+                               tfk_index *point, tfk_error *err);
+
+/* Sleeps until one of them may have something to collect, for at most `wait_ms`. */
+void tfk_executors_wait(tfk_executor *const *executors, size_t count, double wait_ms);
+
+tfk_status tfk_executor_create_local(const tfk_problem *problem, const tfk_size *size,
+                                     const tfk_runner_settings *settings, tfk_executor **out,
+                                     tfk_error *err);
+/* Takes over the members, also on failure. They have one key; the first holds the finals. */
+tfk_status tfk_executor_create_pool(tfk_executor *const *members, size_t count, tfk_executor **out,
+                                    tfk_error *err);
+
+#endif
