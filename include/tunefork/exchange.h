@@ -31,6 +31,13 @@ TFK_API tfk_status tfk_import(tfk_store *store, const char *path, const char *co
 TFK_API tfk_status tfk_export(tfk_store *store, const char *format, const char *const *options,
                               const char *path, char **text, tfk_error *err);
 
+/** Writes one HTML page that needs no other file. `path`, `html` and TFK_NOT_FOUND are as for
+ *  tfk_export().
+ *
+ *  Options: "name", "precision", "size", "device", "run". */
+TFK_API tfk_status tfk_report(tfk_store *store, const char *const *options, const char *path,
+                              char **html, tfk_error *err);
+
 #ifdef __cplusplus
 }
 #endif
