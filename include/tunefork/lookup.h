@@ -4,7 +4,7 @@
  *      tfk_query_create("gemm", &query, &err);
  *      tfk_query_set(query, "device", "NVIDIA H100 PCIe", &err);
  *      tfk_lookup_find(lookup, query, (int64_t[]){1024, 768}, 2, &answer, &err);
- *      int64_t tile = tfk_config_int(tfk_answer_config(answer), "TILE", 16);
+ *      int64_t tile = tfk_config_int(tfk_reply_config(answer), "TILE", 16);
  *
  *  docs/deployment.md gives the order in which results are tried. */
 #ifndef TUNEFORK_LOOKUP_H
@@ -45,14 +45,15 @@ enum {
     TFK_MARK_OTHER_DRIVER = 4,
 };
 
-typedef struct tfk_answer tfk_answer;
+/** The answer to a query. */
+typedef struct tfk_reply tfk_reply;
 
-TFK_API const tfk_config *tfk_answer_config(const tfk_answer *answer);
-TFK_API tfk_match tfk_answer_match(const tfk_answer *answer);
-TFK_API unsigned tfk_answer_marks(const tfk_answer *answer);
+TFK_API const tfk_config *tfk_reply_config(const tfk_reply *answer);
+TFK_API tfk_match tfk_reply_match(const tfk_reply *answer);
+TFK_API unsigned tfk_reply_marks(const tfk_reply *answer);
 /** "reason" (a sentence), "flags" (-DNAME=VALUE words, quoted for a shell) or "json" (all that is
  *  known, as `tunefork lookup --json` prints it). NULL for any other key. */
-TFK_API const char *tfk_answer_text(const tfk_answer *answer, const char *key);
+TFK_API const char *tfk_reply_text(const tfk_reply *answer, const char *key);
 
 /** Every call but tfk_lookup_close() is safe from many threads. The database is only read. Answers
  *  are remembered, so open a new handle to see results that were stored since. */
@@ -66,7 +67,7 @@ TFK_API void tfk_lookup_close(tfk_lookup *lookup);
  *  `lookup`. TFK_NOT_FOUND if nothing stored is usable; TFK_INVALID if the query fits several
  *  problems, precisions or objectives, which the message lists. */
 TFK_API tfk_status tfk_lookup_find(tfk_lookup *lookup, const tfk_query *query, const int64_t *size,
-                                   size_t rank, const tfk_answer **out, tfk_error *err);
+                                   size_t rank, const tfk_reply **out, tfk_error *err);
 
 /** Makes `config` the answer, unchecked, to every query that has the name and whichever of the
  *  precision, device, vendor, architecture, type and size are given here. The latest override that
@@ -76,9 +77,9 @@ TFK_API tfk_status tfk_lookup_override(tfk_lookup *lookup, const tfk_query *quer
                                        tfk_error *err);
 
 /** Defaults for devices that were never tuned on, as JSON to be released with tfk_free(): for each
- *  architecture, each vendor and type, and everything. `query` narrows the results that count.
- *  `rule` is "robust" (also NULL) or "clblast". A `shortlist` above 0 adds that many configurations
- *  worth trying. TFK_NOT_FOUND if there are no correct results. */
+ *  architecture, each vendor and type, and everything; or, if `query` describes a device, for the
+ *  nearest of those. `rule` is "robust" (also NULL) or "clblast". With the first, a `shortlist` of
+ *  1 to 256 adds that many configurations worth trying. TFK_NOT_FOUND without correct results. */
 TFK_API tfk_status tfk_store_defaults(tfk_store *store, const tfk_query *query, const char *rule,
                                       size_t shortlist, char **json, tfk_error *err);
 

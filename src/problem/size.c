@@ -54,19 +54,3 @@ json_t *tfk_size_to_json(const tfk_size *size) {
 bool tfk_size_equal(const tfk_size *a, const tfk_size *b) {
     return a->rank == b->rank && memcmp(a->along, b->along, a->rank * sizeof *a->along) == 0;
 }
-
-static double log_extent(const tfk_size *size, size_t dimension) {
-    return dimension < size->rank && size->along[dimension] > 1
-               ? log((double)size->along[dimension])
-               : 0;
-}
-
-double tfk_size_distance(const tfk_size *a, const tfk_size *b) {
-    double apart = 0, volume = 0;
-    for (size_t i = 0; i < a->rank || i < b->rank; i++) {
-        double difference = log_extent(a, i) - log_extent(b, i);
-        apart += fabs(difference);
-        volume += difference;
-    }
-    return a->rank == b->rank ? apart : fabs(volume);
-}

@@ -26,7 +26,5 @@ tfk_size_text tfk_size_format(const tfk_size *size);
 /* An array, or NULL if memory ran out. */
 json_t *tfk_size_to_json(const tfk_size *size);
 bool tfk_size_equal(const tfk_size *a, const tfk_size *b);
-/* The sum of the dimensions' log ratios; between different ranks, the log ratio of the volumes. */
-double tfk_size_distance(const tfk_size *a, const tfk_size *b);
 
 #endif

@@ -7,8 +7,8 @@
  *
  * The store reads these members of a run's `details`, all optional, and keeps the rest as they are:
  *   "constraints"  array of expressions; look-up evaluates those that name the size
- *   "constants"    object: the other names they use, each a value or a list
- *   "size_names"   array: names of the size's dimensions, besides ProblemSize
+ *   "definitions"  object: names for expressions that those use, in order
+ *   "constants"    object: names for values that those use
  *   "arguments"    object: what else sets one measurement of a kernel apart from another */
 #ifndef TFK_STORE_STORE_H
 #define TFK_STORE_STORE_H

@@ -50,21 +50,28 @@ static inline void tfk_spelling_join(const char *text, const char *dropped, char
     out[used] = '\0';
 }
 
-/* The vendor that a vendor's, device's or architecture's name gives away, or NULL. */
-static inline const char *tfk_spelling_vendor(const char *text) {
-    static const char *const vendors[][2] = {
-        {"nvidia", " nvidia geforce tesla quadro rtx gtx "},
-        {"amd", " amd authenticamd advanced radeon instinct epyc ryzen "},
-        {"intel", " intel genuineintel xeon "},
-        {"qualcomm", " qualcomm adreno "},
-        {"arm", " arm mali "},
-        {"apple", " apple "},
+/* The vendor (column 1) or type (2) that a vendor's, device's or architecture's name gives away. */
+static inline const char *tfk_spelling_hint(const char *text, int column) {
+    static const char *const hints[][3] = {
+        {" nvidia geforce tesla quadro rtx gtx titan ", "nvidia", "gpu"},
+        {" p100 v100 t4 l4 l40 l40s a100 a2000 a4000 a5000 a6000 h100 h200 b200 ", "nvidia", "gpu"},
+        {" amd authenticamd advanced ", "amd", NULL},
+        {" gfx radeon instinct mi50 mi100 mi210 mi250 mi250x mi300a mi300x ", "amd", "gpu"},
+        {" w6600 w6800 w7800 w7900 ", "amd", "gpu"},
+        {" epyc ryzen ", "amd", "cpu"},
+        {" intel genuineintel ", "intel", NULL},
+        {" xeon ", "intel", "cpu"},
+        {" qualcomm ", "qualcomm", NULL},
+        {" adreno ", "qualcomm", "gpu"},
+        {" arm ", "arm", NULL},
+        {" mali ", "arm", "gpu"},
+        {" apple ", "apple", NULL},
     };
     char word[TFK_SPELLING_SIZE];
     while ((text = tfk_spelling_word(text, word)) != NULL) {
-        if (tfk_spelling_starts(word, "gfx")) return "amd";
-        for (size_t i = 0; i < sizeof vendors / sizeof *vendors; i++) {
-            if (tfk_spelling_among(word, vendors[i][1])) return vendors[i][0];
+        if (tfk_spelling_starts(word, "gfx")) word[3] = '\0';
+        for (size_t i = 0; i < sizeof hints / sizeof *hints; i++) {
+            if (hints[i][column] && tfk_spelling_among(word, hints[i][0])) return hints[i][column];
         }
     }
     return NULL;
@@ -95,13 +102,47 @@ static inline void tfk_spelling_device(const char *name, const char *vendor,
         digits = strspn(out->architecture + 2, "0123456789");
     if (digits) out->architecture[2 + digits] = '\0';
 
-    const char *known = tfk_spelling_vendor(vendor && *vendor ? vendor : name);
-    if (!known && !(vendor && *vendor))
-        known = digits ? "nvidia" : tfk_spelling_vendor(architecture);
+    const char *clues[] = {vendor, name, digits ? "nvidia" : architecture};
+    const char *known = tfk_spelling_hint(vendor, 1);
+    for (size_t i = 0; i < 3; i++) {
+        if (!known && !(vendor && *vendor)) known = tfk_spelling_hint(clues[i], 1);
+        if (!*out->type) tfk_spelling_join(tfk_spelling_hint(clues[i], 2), " ", out->type);
+    }
     tfk_spelling_join(known ? known : vendor, " r tm inc ltd corp corporation ", out->vendor);
-    if (!*out->type &&
-        (strcmp(out->vendor, "nvidia") == 0 || tfk_spelling_starts(out->architecture, "gfx")))
-        tfk_spelling_join("gpu", " ", out->type);
+}
+
+static inline int tfk_spelling_agree(const char *a, const char *b) {
+    return !*a || !*b || strcmp(a, b) == 0;
+}
+
+/* Results fall back from a device (level 1) to its architecture (2), its vendor (3) and everything
+ * (4). At each level, devices belong together if their keys are equal and their qualifiers agree.
+ */
+static inline const char *tfk_spelling_key(const tfk_spelling *device, int level) {
+    if (level == 1) return device->name;
+    if (level == 2) return device->architecture;
+    return level == 3 ? device->vendor : "all";
+}
+
+static inline const char *tfk_spelling_qualifier(const tfk_spelling *device, int level) {
+    if (level == 1) return device->architecture;
+    if (level == 2) return device->vendor;
+    return level == 3 ? device->type : "";
+}
+
+static inline int tfk_spelling_together(const tfk_spelling *a, const tfk_spelling *b, int level) {
+    const char *key = tfk_spelling_key(a, level);
+    return *key && strcmp(key, tfk_spelling_key(b, level)) == 0 &&
+           tfk_spelling_agree(tfk_spelling_qualifier(a, level), tfk_spelling_qualifier(b, level));
+}
+
+/* Fills in what `device` lacks, if `known` has its name or its architecture. */
+static inline void tfk_spelling_complete(tfk_spelling *device, const tfk_spelling *known) {
+    if (!tfk_spelling_together(device, known, 1) && !tfk_spelling_together(device, known, 2))
+        return;
+    if (!*device->architecture) tfk_spelling_join(known->architecture, " ", device->architecture);
+    if (!*device->vendor) tfk_spelling_join(known->vendor, " ", device->vendor);
+    if (!*device->type) tfk_spelling_join(known->type, " ", device->type);
 }
 
 /* CLBlast's number for a precision that has one. */
