@@ -105,7 +105,7 @@ typedef enum tfk_role {
 TFK_API tfk_status tfk_problem_add_argument(tfk_problem *problem, const char *name, tfk_role role,
                                             const char *type, const char *amount,
                                             tfk_argument **out, tfk_error *err);
-/** Sets "fill", "value", "file", "expected_file", "absolute_tolerance" or another option. */
+/** Sets "constant", "random", "file", "expected_file", "absolute_tolerance" or another option. */
 TFK_API tfk_status tfk_argument_set(tfk_argument *argument, const char *option, const char *value,
                                     tfk_error *err);
 /** Adds a member to a struct, laid out as in C. `type` may be an array, such as "float[3]". */

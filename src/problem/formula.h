@@ -11,6 +11,9 @@ typedef struct tfk_parameter_set {
     bool has[TFK_MAX_PARAMETERS];
 } tfk_parameter_set;
 
+/* Writes the members in ascending order and returns how many there are. */
+size_t tfk_parameter_set_list(const tfk_parameter_set *set, size_t out[TFK_MAX_PARAMETERS]);
+
 /* An expression or one of the caller's functions. */
 typedef struct tfk_formula tfk_formula;
 
@@ -48,6 +51,7 @@ const char *tfk_formula_text(const tfk_formula *formula);
 bool tfk_formula_is_simple(const tfk_formula *formula);
 /* True if evaluating it calls one of the caller's functions. */
 bool tfk_formula_calls_back(const tfk_formula *formula);
+bool tfk_formula_uses_size(const tfk_formula *formula, const tfk_problem *problem);
 /* The figures that a metric names; NULL past the last. */
 const char *tfk_formula_figure(const tfk_formula *formula, size_t index);
 /* Adds the parameters whose value can change the result. */
@@ -61,6 +65,12 @@ tfk_status tfk_formula_evaluate(const tfk_formula *formula, const tfk_scope *sco
 tfk_status tfk_formula_count(const tfk_formula *formula, const tfk_scope *scope, bool round_up,
                              size_t *out, tfk_error *err);
 
+/* The value of a parameter or definition, or TFK_NOT_FOUND, which leaves `err` alone. */
+tfk_status tfk_scope_lookup(const tfk_scope *scope, const char *name, size_t length, tfk_value *out,
+                            tfk_error *err);
+
+/* The next identifier at or after `text`, or NULL. */
+const char *tfk_next_identifier(const char *text, size_t *length);
 /* Splits "a, f(b, c)" at the commas outside brackets and quotes, and trims the parts. */
 void tfk_split_list(const char *text, tfk_strings *out);
 /* Replaces `*list` with the comma-separated expressions of `text`, at most `limit` of them. */

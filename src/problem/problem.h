@@ -50,9 +50,7 @@ typedef enum tfk_fill {
 /* Where an argument's starting or expected data comes from. */
 typedef struct tfk_data {
     tfk_fill fill;
-    tfk_formulas value;     /* a constant, by lane; the bound or deviation of random data */
-    tfk_formulas range;     /* of random data: low and high */
-    tfk_formulas generator; /* in `i` */
+    tfk_formulas value; /* a constant by lane, the bounds of random data, or a generator in `i` */
     int64_t seed;
     char *file;
     tfk_text memory;
@@ -90,14 +88,19 @@ struct tfk_argument {
     tfk_data start, expected;
     tfk_member *members;
     size_t member_count, member_capacity;
-    bool ignored; /* declared unchecked */
+    bool checked; /* as declared */
 };
+
+/* A list that may be set and yet empty. */
+typedef struct tfk_words {
+    tfk_strings list;
+    bool is_set;
+} tfk_words;
 
 /* How a kernel is compiled. */
 typedef struct tfk_build {
     char *compiler, *architecture;
-    tfk_strings options;
-    bool has_options;
+    tfk_words options;
     int macros, kernel_tuner_macros, openmp; /* a tfk_switch */
 } tfk_build;
 
@@ -113,7 +116,7 @@ typedef struct tfk_geometry {
 } tfk_geometry;
 
 typedef struct tfk_commands {
-    tfk_strings build, run, check, environment;
+    tfk_words build, run, check, environment;
     char *cost_pattern;
 } tfk_commands;
 
@@ -136,8 +139,7 @@ struct tfk_kernel {
     void *generator_user;
     char *template_arguments;
     int returns; /* 0 void, 1 double, 2 float */
-    bool lists_arguments;
-    tfk_strings argument_names, dependencies;
+    tfk_words argument_names, dependencies;
     tfk_build build;
     tfk_geometry geometry;
     tfk_commands commands;
@@ -223,6 +225,7 @@ struct tfk_problem {
 
     /* The rest is for this folder. */
     char *declared_name;
+    char *start_folder; /* the current one when the problem was made */
     tfk_config *defaults;
     size_t selector;       /* the parameter that chooses among rivals, or TFK_SHARED */
     size_t implementation; /* the rival being described, or TFK_SHARED */

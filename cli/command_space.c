@@ -1,0 +1,166 @@
+/* tunefork space: counts, lists and samples the configurations of a problem. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tunefork/problem.h>
+
+#include "cli.h"
+
+enum { NUMBER_ROOM = 32 };
+
+static void write_cell(FILE *stream, tfk_value value) {
+    if (value.kind == TFK_VALUE_STRING) {
+        const char *text = value.as.string;
+        bool quoted = !*text || strpbrk(text, ",\"\r\n");
+        if (quoted) putc_unlocked('"', stream);
+        for (; *text; text++) {
+            if (*text == '"') putc_unlocked('"', stream);
+            putc_unlocked(*text, stream);
+        }
+        if (quoted) putc_unlocked('"', stream);
+        return;
+    }
+    char digits[NUMBER_ROOM];
+    size_t start = 0, end = sizeof digits;
+    /* Nearly every cell is a small integer, and printf would take most of a listing's time. */
+    if (value.kind == TFK_VALUE_INT && value.as.integer > 0) {
+        start = end;
+        for (int64_t rest = value.as.integer; rest; rest /= 10)
+            digits[--start] = (char)('0' + rest % 10);
+    } else if (value.kind == TFK_VALUE_INT && value.as.integer == 0) {
+        digits[start = end - 1] = '0';
+    } else {
+        end = tfk_value_format(value, digits, sizeof digits);
+    }
+    while (start < end) putc_unlocked(digits[start++], stream);
+}
+
+static size_t parameter_count(const tfk_listing *listing) {
+    size_t count = 0;
+    while (tfk_listing_name(listing, count)) count++;
+    return count;
+}
+
+static tfk_status write_csv(tfk_listing *listing, FILE *stream, tfk_error *err) {
+    size_t count = parameter_count(listing);
+    for (size_t i = 0; i < count; i++)
+        fprintf(stream, "%s%s", i ? "," : "", tfk_listing_name(listing, i));
+    putc('\n', stream);
+    const tfk_value *values = NULL;
+    tfk_status status;
+    while (!(status = tfk_listing_next(listing, &values, err)) && values &&
+           !ferror_unlocked(stream)) {
+        for (size_t i = 0; i < count; i++) {
+            if (i) putc_unlocked(',', stream);
+            write_cell(stream, values[i]);
+        }
+        putc_unlocked('\n', stream);
+    }
+    return status;
+}
+
+static tfk_status write_csv_file(tfk_listing *listing, const char *path, tfk_error *err) {
+    FILE *file = fopen(path, "w");
+    if (!file) return tfk_fail(err, TFK_IO, "cannot write %s: %s", path, strerror(errno));
+    tfk_status status = write_csv(listing, file, err);
+    bool failed = ferror(file);
+    if (fclose(file) != 0 || failed)
+        return tfk_fail(err, TFK_IO, "cannot write %s: %s", path, strerror(errno));
+    return status;
+}
+
+static json_t *count_json(const char *decimal) {
+    errno = 0;
+    long long count = strtoll(decimal, NULL, 10);
+    return errno ? json_string(decimal) : json_integer(count);
+}
+
+static tfk_status add_configurations(tfk_listing *listing, json_t *result, tfk_error *err) {
+    json_t *rows = json_array();
+    tfk_config *config = NULL;
+    const tfk_value *values = NULL;
+    tfk_status status = json_object_set_new(result, "configurations", rows)
+                            ? tfk_fail(err, TFK_NO_MEMORY, "out of memory")
+                            : tfk_config_create(&config, err);
+    while (!status && !(status = tfk_listing_next(listing, &values, err)) && values) {
+        for (size_t i = 0; !status && tfk_listing_name(listing, i); i++)
+            status = tfk_config_set(config, tfk_listing_name(listing, i), values[i], err);
+        if (!status && json_array_append_new(rows, cli_config_json(config)))
+            status = tfk_fail(err, TFK_NO_MEMORY, "out of memory");
+    }
+    tfk_config_destroy(config);
+    return status;
+}
+
+static tfk_status print_json(tfk_listing *listing, bool with_rows, tfk_error *err) {
+    json_t *result = json_pack(
+        "{s:o, s:o, s:I}", "cartesian", count_json(tfk_listing_cartesian(listing)), "valid",
+        count_json(tfk_listing_valid(listing)), "parameters", (json_int_t)parameter_count(listing));
+    tfk_status status = with_rows ? add_configurations(listing, result, err) : TFK_OK;
+    if (!status) return cli_print_json(result, err);
+    json_decref(result);
+    return status;
+}
+
+static tfk_status report(tfk_listing *listing, const cli_arguments *arguments, tfk_error *err) {
+    const char *path = cli_value(arguments, "output");
+    bool samples = cli_value(arguments, "sample"), lists = samples || cli_value(arguments, "list");
+    uint64_t count = 0, seed = 0;
+    tfk_status status = cli_count(arguments, "sample", &count, err);
+    if (!status) status = cli_count(arguments, "seed", &seed, err);
+    if (!status && samples) status = tfk_listing_sample(listing, count, seed, err);
+    if (!status && path) status = write_csv_file(listing, path, err);
+    if (status) return status;
+    if (cli_value(arguments, "json")) return print_json(listing, lists && !path, err);
+    if (lists && !path) return write_csv(listing, stdout, err);
+    printf("%s valid configurations of %s, over %zu parameter%s\n", tfk_listing_valid(listing),
+           tfk_listing_cartesian(listing), parameter_count(listing),
+           parameter_count(listing) == 1 ? "" : "s");
+    return TFK_OK;
+}
+
+static tfk_status check_flags(const cli_arguments *arguments, tfk_error *err) {
+    bool samples = cli_value(arguments, "sample"), lists = cli_value(arguments, "list");
+    if (samples && lists) return tfk_fail(err, TFK_INVALID, "give --list or --sample, not both");
+    if (!samples && !lists && cli_value(arguments, "output"))
+        return tfk_fail(err, TFK_INVALID, "--output needs --list or --sample");
+    return TFK_OK;
+}
+
+static int run(const cli_arguments *arguments) {
+    tfk_error err;
+    tfk_problem *problem = NULL;
+    tfk_listing *listing = NULL;
+    const char *size = cli_value(arguments, "size");
+    tfk_status status = check_flags(arguments, &err);
+    if (!status) status = tfk_problem_load(arguments->operands[0], &problem, &err);
+    for (size_t i = 0; tfk_problem_warning(problem, i); i++)
+        cli_warn(tfk_problem_warning(problem, i));
+    if (!status && size) status = tfk_problem_set(problem, "size", size, &err);
+    if (!status) status = tfk_listing_create(problem, &listing, &err);
+    if (!status) status = report(listing, arguments, &err);
+    tfk_listing_destroy(listing);
+    tfk_problem_destroy(problem);
+    return cli_finish(status, &err);
+}
+
+static const cli_flag flags[] = {
+    {"list", NULL, "write every valid configuration as CSV"},
+    {"sample", "N", "write N distinct configurations, drawn uniformly, as CSV"},
+    {"seed", "N", "the seed of the sample (default 0)"},
+    {"size", "SIZE", "the problem size that conditions see, such as 1024x768"},
+    {"output", "FILE", "write the CSV there instead of to standard output"},
+    {"json", NULL, "print one JSON object"},
+    {0},
+};
+
+const cli_command command_space = {
+    .name = "space",
+    .operands = "PROBLEM",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "Count, list or sample the valid configurations of a problem",
+    .details = "Needs no kernel file or device. A device's own limits may rule out more.",
+    .flags = flags,
+    .run = run,
+};

@@ -1,0 +1,16 @@
+/* Builds the space of a problem. */
+#ifndef TFK_PROBLEM_CONSTRAIN_H
+#define TFK_PROBLEM_CONSTRAIN_H
+
+#include "problem/device.h"
+#include "problem/problem.h"
+
+/* The problem's first size; one of rank 0 if it has none. */
+tfk_size tfk_problem_first_size(const tfk_problem *problem);
+/* The space at that size, within the limits of `device` unless that is NULL. */
+tfk_status tfk_problem_space(const tfk_problem *problem, const tfk_size *size,
+                             const tfk_device *device, tfk_space **out, tfk_error *err);
+/* Writes the value of each parameter at `point`. */
+void tfk_problem_values(const tfk_problem *problem, const tfk_index *point, tfk_value *out);
+
+#endif
