@@ -35,7 +35,8 @@ enum {
 };
 
 #define SELECT_RUNS                                                                                \
-    "SELECT series, r.id, maximize, imported, origin IS 'clblast', winner, size, device, vendor,"  \
+    "SELECT series, r.id, maximize, imported, origin GLOB 'clblast*', winner, size, device, "      \
+    "vendor,"                                                                                      \
     " architecture, type, name, kernel, precision, objective, arguments, source_version, driver"   \
     " FROM runs r JOIN series s ON s.id = r.series "
 #define NEWEST_FIRST " ORDER BY started DESC, r.id DESC"

@@ -94,27 +94,17 @@ tfk_status tfk_limits_evaluate(tfk_limits *limits, const tfk_config *config, con
     return TFK_OK;
 }
 
-/* Counts the constraints that have a value, and those of them that hold. */
-static tfk_status count(tfk_limits *limits, const tfk_config *config, const tfk_size *size,
-                        size_t *decided, size_t *holding, tfk_error *err) {
-    TFK_TRY(tfk_limits_evaluate(limits, config, size, err));
-    *decided = *holding = 0;
-    for (size_t i = 0; i < limits->count; i++) {
-        const tfk_limit *item = &limits->items[i];
-        if (item->name || !item->has_value) continue;
-        ++*decided;
-        *holding += tfk_value_truth(item->value);
-    }
-    return TFK_OK;
-}
-
 tfk_status tfk_limits_allow(tfk_limits *limits, const tfk_config *config, const tfk_size *measured,
                             const tfk_size *asked, bool *allowed, tfk_error *err) {
-    size_t needed = 0, decided = 0, holding = 0;
-    TFK_TRY(count(limits, config, measured, &needed, &holding, err));
-    decided = needed;
+    TFK_TRY(tfk_limits_evaluate(limits, config, measured, err));
+    for (size_t i = 0; i < limits->count; i++)
+        limits->items[i].applies = !limits->items[i].name && limits->items[i].has_value;
     if (asked->rank && !tfk_size_equal(measured, asked))
-        TFK_TRY(count(limits, config, asked, &decided, &holding, err));
-    *allowed = holding == decided && decided >= needed;
+        TFK_TRY(tfk_limits_evaluate(limits, config, asked, err));
+    *allowed = true;
+    for (size_t i = 0; i < limits->count; i++) {
+        const tfk_limit *item = &limits->items[i];
+        if (item->applies && !(item->has_value && tfk_value_truth(item->value))) *allowed = false;
+    }
     return TFK_OK;
 }

@@ -14,7 +14,7 @@ typedef struct tfk_limit {
 
     /* From the last evaluation. */
     tfk_binding *bindings;
-    bool has_value;
+    bool has_value, applies;
     tfk_value value;
 } tfk_limit;
 
@@ -36,8 +36,8 @@ const tfk_limit *tfk_limits_definition(const tfk_limits *limits, const tfk_limit
 /* Gives each item its bindings and its value, if it has one. */
 tfk_status tfk_limits_evaluate(tfk_limits *limits, const tfk_config *config, const tfk_size *size,
                                tfk_error *err);
-/* A constraint without a value rules the configuration out, unless it has none at the size that was
- * `measured` either: it then relies on something that was not stored, such as a callback. */
+/* A constraint that cannot be evaluated at the size that was `measured` relies on something that
+ * was not stored, such as a callback, and is passed over. */
 tfk_status tfk_limits_allow(tfk_limits *limits, const tfk_config *config, const tfk_size *measured,
                             const tfk_size *asked, bool *allowed, tfk_error *err);
 

@@ -1,0 +1,68 @@
+"""Managing the database, and opening those of every format."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+STORED = sorted((Path(__file__).parent.parent / "databases").glob("format_*.sql"))
+ODD_NAME = "k'); DROP TABLE runs; --"
+
+
+def add(tunefork, name, *flags):
+    path = tunefork.folder / "recording.csv"
+    path.write_text("T,time_ms,status\n1,2,correct\n2,1,correct\n3,,compile\n")
+    tunefork("import", path, "--name", name, *flags)
+
+
+def restore(script, path):
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(script.read_text())
+
+
+def layout(path):
+    with closing(sqlite3.connect(path)) as db:
+        tables = db.execute("SELECT sql FROM sqlite_master ORDER BY name").fetchall()
+        return db.execute("PRAGMA user_version").fetchone(), tables
+
+
+def test_runs_are_listed_shown_and_deleted(tunefork):
+    assert tunefork.json("runs") == {"runs": []}
+    add(tunefork, ODD_NAME, "--size", "4x8")
+    add(tunefork, "other")
+    (run,) = tunefork.json("runs", "list", ODD_NAME)["runs"]
+    assert (run["size"], run["outcomes"]) == ([4, 8], {"correct": 2, "compile": 1})
+    assert f"{ODD_NAME} at 4x8 on an unknown device" in tunefork("runs").stdout
+    assert "T=2  (1 ms)" in tunefork("runs", "show", run["uuid"][:8]).stdout
+    tunefork("runs", "delete", run["uuid"], "nothing", status=1)
+    assert len(tunefork.json("runs")["runs"]) == 2
+    tunefork("runs", "delete", run["uuid"])
+    assert [run["name"] for run in tunefork.json("runs")["runs"]] == ["other"]
+
+
+def test_merging_twice_adds_nothing(tunefork):
+    add(tunefork, "both")
+    add(tunefork, "both", "--db", "theirs.db")
+    add(tunefork, "theirs", "--db", "theirs.db")
+    assert tunefork.json("runs", "merge", "theirs.db") == {"new_runs": 1, "new_trials": 3}
+    assert tunefork.json("runs", "merge", "theirs.db") == {"new_runs": 0, "new_trials": 0}
+    assert "not a Tunefork" in tunefork("runs", "merge", "recording.csv", status=2).stderr
+    assert "missing.db" in tunefork("runs", "merge", "missing.db", status=2).stderr
+
+
+@pytest.mark.parametrize("script", STORED, ids=lambda script: script.stem)
+def test_every_format_still_opens(tunefork, script):
+    restore(script, tunefork.db)
+    (run,) = tunefork.json("runs", "list", "stored")["runs"]
+    assert run["best"]["config"] == {"T": 2}
+    assert tunefork.json("defaults", "stored")["defaults"][-1]["config"] == {"T": 2}
+    add(tunefork, "stored", "--device", "RTX 3090", "--size", 64)
+    assert tunefork.json("runs", "list", "stored")["runs"] == [run]
+    assert tunefork.json("runs", "merge", tunefork.db, "--db", "new.db")["new_trials"] >= 3
+
+
+def test_the_current_format_has_a_stored_database(tunefork):
+    restore(STORED[-1], tunefork.folder / "stored.db")
+    add(tunefork, "new")
+    assert layout(tunefork.db) == layout(tunefork.folder / "stored.db")
