@@ -1,6 +1,6 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(TUNEFORK_DEPS REQUIRED jansson sqlite3 zlib libxxhash)
+pkg_check_modules(TUNEFORK_DEPS REQUIRED jansson sqlite3 zlib libxxhash libffi)
 find_library(TUNEFORK_LIBCSV csv REQUIRED)
 set(TUNEFORK_LINK ${TUNEFORK_DEPS_LDFLAGS} csv Threads::Threads ${CMAKE_DL_LIBS} m)
 

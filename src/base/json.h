@@ -45,4 +45,22 @@ static inline bool tfk_json_get_bool(const json_t *object, const char *key) {
     return json_is_true(member);
 }
 
+/* Three sizes, along X, Y and Z. */
+static inline json_t *tfk_json_triple(const size_t sizes[3]) {
+    return json_pack("[III]", (json_int_t)sizes[0], (json_int_t)sizes[1], (json_int_t)sizes[2]);
+}
+static inline void tfk_json_get_triple(const json_t *object, const char *key, size_t sizes[3]) {
+    for (size_t axis = 0; axis < 3; axis++)
+        sizes[axis] =
+            (size_t)json_integer_value(json_array_get(json_object_get(object, key), axis));
+}
+
+/* For messages between threads. */
+static inline json_t *tfk_json_pointer(const void *pointer) {
+    return json_integer((json_int_t)(intptr_t)pointer);
+}
+static inline void *tfk_json_get_pointer(const json_t *object, const char *key) {
+    return (void *)(intptr_t)tfk_json_get_int(object, key); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 #endif

@@ -1,0 +1,136 @@
+/* What a back end implements. Back ends only do the work: checking, timing policy and isolation are
+ * written once, above this table. */
+#ifndef TFK_BACKEND_BACKEND_H
+#define TFK_BACKEND_BACKEND_H
+
+#include "backend/fault.h"
+#include "backend/progress.h"
+#include "problem/instance.h"
+#include "problem/trial.h"
+
+/* One translation unit. The strings are borrowed. */
+typedef struct tfk_unit {
+    tfk_language language;
+    const char *source;
+    const char *folder;       /* where compilers and commands run */
+    const char *compiler;     /* "" for the default */
+    const char *architecture; /* "" for the device's */
+    tfk_strings options, command, environment;
+    /* Objects with the "entry" of each kernel that will be launched, its "threads" and the
+     * "operand_sizes" (of a scalar, else 0). "plain_operands" is true if all
+     * are numbers or pointers. */
+    const json_t *kernels;
+} tfk_unit;
+
+/* `size` bytes between two margins. Handles are pointers, CUdeviceptr or cl_mem. */
+typedef struct tfk_memory {
+    void *whole; /* starts at the first margin; offsets count from here */
+    void *data;  /* what kernels are given */
+    size_t size, margin;
+} tfk_memory;
+
+typedef struct tfk_operand {
+    tfk_argument_kind kind;
+    void *value; /* a scalar's bytes, or the address of a buffer's or texture's handle */
+    size_t size; /* of the scalar, buffer or local array */
+    tfk_element element;
+    size_t lanes;
+    const json_t *fields; /* a struct's elements, or NULL */
+} tfk_operand;
+
+typedef struct tfk_call {
+    size_t blocks[3], threads[3], cluster[3], dimensions, shared_bytes;
+    bool cooperative;
+    tfk_operand *operands;
+    size_t operand_count;
+} tfk_call;
+
+typedef struct tfk_texture {
+    tfk_element element;
+    size_t lanes, extent[3];
+    int address_mode;
+    bool linear_filter, normalized_coordinates;
+} tfk_texture;
+
+typedef struct tfk_opening {
+    const tfk_device *device;
+    void *context, *queue; /* the caller's, or NULL */
+    tfk_progress *progress;
+} tfk_opening;
+
+/* Any call may return a candidate's fault (fault.h). Device work is queued in order; `read` and
+ * `finish` wait for it. Members marked optional may be NULL. */
+typedef struct tfk_backend {
+    const char *name;
+
+    /* Appends a description of each device; only the queue's if `opening` has one. */
+    tfk_status (*list)(const tfk_opening *opening, json_t *devices, tfk_error *err);
+    /* Optional. Appends the version of the compiler that `build` would use. */
+    tfk_status (*compiler_version)(const tfk_unit *build, tfk_text *version, tfk_error *err);
+    /* Optional. Does ahead of time what would slow the first compile. */
+    void (*warm_compiler)(void);
+    /* Runs in a worker of its own, with a private $TMPDIR, and may keep state there. */
+    tfk_status (*compile)(const tfk_device *device, const tfk_unit *build, tfk_text *binary,
+                          tfk_text *log, tfk_error *err);
+
+    tfk_status (*open)(const tfk_opening *opening, void **session, tfk_error *err);
+    void (*close)(void *session);
+
+    tfk_status (*allocate)(void *session, tfk_memory *memory, tfk_error *err);
+    void (*release)(void *session, tfk_memory *memory);
+    tfk_status (*write)(void *session, void *whole, size_t offset, const void *bytes, size_t size,
+                        tfk_error *err);
+    tfk_status (*read)(void *session, void *whole, size_t offset, void *bytes, size_t size,
+                       tfk_error *err);
+    /* Between the data of two memories of equal size. */
+    tfk_status (*copy)(void *session, const tfk_memory *to, const tfk_memory *from, tfk_error *err);
+    /* Repeats a pattern of 1, 2, 4 or 8 bytes over the data. */
+    tfk_status (*fill)(void *session, const tfk_memory *to, const void *pattern, size_t size,
+                       tfk_error *err);
+    /* Optional, for devices that share the host's memory: the start of `whole`, for reading and
+     * writing until it is unmapped. */
+    tfk_status (*map)(void *session, const tfk_memory *memory, void **bytes, tfk_error *err);
+    void (*unmap)(void *session, const tfk_memory *memory, void *bytes);
+    /* Optional. */
+    tfk_status (*create_texture)(void *session, const tfk_texture *texture, const void *bytes,
+                                 void **handle, tfk_error *err);
+    void (*destroy_texture)(void *session, void *handle);
+
+    tfk_status (*load)(void *session, const char *binary, size_t size, void **module,
+                       tfk_error *err);
+    /* Also releases the module's kernels. */
+    void (*unload)(void *session, void *module);
+    /* `step` has the "entry" and what else is particular to the back end, and outlives the module.
+     * Sets the compiler's figures. */
+    tfk_status (*find)(void *session, void *module, const json_t *step, void **kernel,
+                       tfk_figures *figures, tfk_error *err);
+    /* Optional. Copies an operand to a variable of the module; TFK_NOT_FOUND if there is none. */
+    tfk_status (*set_symbol)(void *session, void *module, const char *name,
+                             const tfk_operand *operand, tfk_error *err);
+    tfk_status (*launch)(void *session, void *kernel, const tfk_call *call, tfk_error *err);
+    /* Optional. A judgement of the last launch that comes from the kernel's own side. */
+    tfk_status (*verify)(void *session, void *kernel, tfk_error *err);
+
+    /* Starts or stops the clock, in the order of the queue. */
+    tfk_status (*set_timing)(void *session, bool timing, tfk_error *err);
+    /* Waits for the queue, and gives the time on the clock since the last call. */
+    tfk_status (*finish)(void *session, double *elapsed_ms, tfk_error *err);
+
+    /* The most launches worth timing as one. */
+    size_t max_batch;
+    /* The clock also runs while the device waits for the next launch. */
+    bool times_gaps;
+    /* A binary is the path of a folder, to be removed with it and never cached. */
+    bool binary_names_folder;
+    /* Optional. The CUcontext, for the profiler. */
+    void *(*native_context)(void *session);
+} tfk_backend;
+
+/* NULL past the last, or for an unknown name. */
+const tfk_backend *tfk_backend_at(size_t index);
+const tfk_backend *tfk_backend_find(const char *name);
+/* For a name that the user gave. */
+tfk_status tfk_backend_named(const char *name, const tfk_backend **out, tfk_error *err);
+const tfk_backend *tfk_backend_for(tfk_language language);
+
+#endif

@@ -1,0 +1,88 @@
+/* Builds a shared library with the system's compilers. */
+#include <stdlib.h>
+
+#include "backend/build.h"
+#include "backend/host/host.h"
+#include "backend/process.h"
+
+typedef struct toolchain {
+    const char *variable, *program, *file_name, *flags;
+} toolchain;
+
+static const toolchain *toolchain_of(const tfk_unit *build) {
+    static const toolchain c = {"CC", "cc", "kernel.c", ""};
+    /* Otherwise all variants would share the static variables of inline functions. */
+    static const toolchain cpp = {"CXX", "c++", "kernel.cpp", "-fvisibility=hidden"};
+    static const toolchain fortran = {"FC", "gfortran", "kernel.F90", ""};
+    if (build->language == TFK_LANGUAGE_CPP) return &cpp;
+    return build->language == TFK_LANGUAGE_FORTRAN ? &fortran : &c;
+}
+
+static const char *compiler_of(const tfk_unit *build) {
+    if (*build->compiler) return build->compiler;
+    const char *chosen = getenv(toolchain_of(build)->variable);
+    return chosen && *chosen ? chosen : toolchain_of(build)->program;
+}
+
+tfk_status tfk_host_compiler_version(const tfk_unit *build, tfk_text *version, tfk_error *err) {
+    TFK_TRY(tfk_process_version(compiler_of(build), build->folder, version, err));
+    /* The variable may carry flags, which the version does not show. */
+    tfk_text_add(version, compiler_of(build));
+    return TFK_OK;
+}
+
+/* A call that is never made lets the compiler check the number of arguments. */
+static void append_c_checks(const tfk_unit *build, tfk_text *source) {
+    for (size_t i = 0; i < json_array_size(build->kernels); i++) {
+        const json_t *kernel = json_array_get(build->kernels, i);
+        if (!tfk_json_get_bool(kernel, "plain_operands")) continue;
+        tfk_text_add(source, "#pragma GCC diagnostic ignored \"-Wnonnull\"\n");
+        tfk_text_printf(source, "typedef __typeof__((%s)(", tfk_build_entry(build, i));
+        for (size_t k = 0; k < json_array_size(json_object_get(kernel, "operand_sizes")); k++)
+            tfk_text_add(source, k ? ", 0" : "0");
+        tfk_text_printf(source, ")) *tunefork_result_%zu;\n", i);
+    }
+}
+
+static void append_cpp_entries(const tfk_unit *build, tfk_text *source) {
+    tfk_text_add(source, "template <class tunefork_r, class... tunefork_a> constexpr int "
+                         "tunefork_count(tunefork_r (*)(tunefork_a...)) "
+                         "{ return sizeof...(tunefork_a); }\n");
+    for (size_t i = 0; i < json_array_size(build->kernels); i++) {
+        const json_t *sizes = json_object_get(json_array_get(build->kernels, i), "operand_sizes");
+        tfk_text_printf(source,
+                        "static_assert(tunefork_count(&%s) == %zu, \"number of arguments\");\n",
+                        tfk_build_entry(build, i), json_array_size(sizes));
+    }
+    tfk_text_add(source, "#define TUNEFORK_ENTRY(name, ...) (void *)name, (void *)&__VA_ARGS__,\n"
+                         "extern \"C\" { __attribute__((visibility(\"default\"))) "
+                         "void *" TFK_HOST_ENTRIES "[] = {\n");
+    for (size_t i = 0; i < json_array_size(build->kernels); i++) {
+        const char *entry = tfk_build_entry(build, i);
+        tfk_text_printf(source, "TUNEFORK_ENTRY(R\"entry(%s)entry\", %s)\n", entry, entry);
+    }
+    tfk_text_add(source, "0, 0}; }\n");
+}
+
+tfk_status tfk_host_compile(const tfk_device *device, const tfk_unit *build, tfk_text *binary,
+                            tfk_text *log, tfk_error *err) {
+    (void)device;
+    tfk_text source = {0};
+    tfk_strings flags = {0};
+    tfk_text_add(&source, build->source);
+    /* The user's options come later, and so override -O2. */
+    tfk_strings_add_words(&flags, "-O2 -pipe -shared -fPIC -Wl,-Bsymbolic");
+    tfk_strings_add_words(&flags, toolchain_of(build)->flags);
+    if (build->language == TFK_LANGUAGE_FORTRAN) {
+        tfk_strings_adopt(&flags, tfk_format("-J%s", tfk_scratch_folder()));
+    } else {
+        tfk_text_add(&source, "\n" TFK_APPENDIX_LINE);
+        (build->language == TFK_LANGUAGE_C ? append_c_checks : append_cpp_entries)(build, &source);
+    }
+    tfk_status status =
+        tfk_build_with_program(build, compiler_of(build), &flags, "-lm",
+                               toolchain_of(build)->file_name, &source, binary, log, err);
+    tfk_strings_clear(&flags);
+    tfk_text_clear(&source);
+    return tfk_build_blame(status, log, TFK_APPENDIX, err);
+}

@@ -1,0 +1,15 @@
+/* The host as a device: its description, and memory with unmapped fences around it. */
+#ifndef TFK_BACKEND_HOST_CPU_H
+#define TFK_BACKEND_HOST_CPU_H
+
+#include "problem/device.h"
+
+/* The cores that this process may use. */
+size_t tfk_cpu_count(void);
+void tfk_cpu_describe(const char *backend, tfk_device *out);
+
+/* An access well outside crashes rather than damaging other data. NULL if memory ran out. */
+void *tfk_fenced_allocate(size_t size);
+void tfk_fenced_release(void *bytes, size_t size);
+
+#endif

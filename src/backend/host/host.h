@@ -1,0 +1,31 @@
+/* The parts of the back end for C, C++ and Fortran functions. */
+#ifndef TFK_BACKEND_HOST_HOST_H
+#define TFK_BACKEND_HOST_HOST_H
+
+#include "backend/backend.h"
+
+/* A C++ library exports its kernels, whatever their linkage, as an array of these that ends with a
+ * NULL name. */
+#define TFK_HOST_ENTRIES "tunefork_entries"
+typedef struct tfk_host_entry {
+    const char *name;
+    void *function;
+} tfk_host_entry;
+
+tfk_status tfk_host_compiler_version(const tfk_unit *build, tfk_text *version, tfk_error *err);
+tfk_status tfk_host_compile(const tfk_device *device, const tfk_unit *build, tfk_text *binary,
+                            tfk_text *log, tfk_error *err);
+
+/* A function whose signature is known only at run time. */
+typedef struct tfk_host_function tfk_host_function;
+
+/* `step` says what it "returns" ("double" or "float") and whether scalars go "by_reference". The
+ * function is put before `*list`. */
+tfk_status tfk_host_function_create(void *address, const json_t *step, tfk_host_function **list,
+                                    tfk_error *err);
+void tfk_host_functions_destroy(tfk_host_function *list);
+/* `*own_ms` is the time that the function reports, or NaN if it reports none. */
+tfk_status tfk_host_function_call(tfk_host_function *function, const tfk_call *call, double *own_ms,
+                                  tfk_error *err);
+
+#endif

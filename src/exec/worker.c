@@ -1,0 +1,252 @@
+#include "exec/worker.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "backend/process.h"
+#include "base/random.h"
+
+enum { PASSED_FILES = TFK_DATA_FD - TFK_CHANNEL_FD + 1, LAST_WORDS_WAIT_MS = 200 };
+
+const char *tfk_build_id(void) {
+    return TFK_BUILD_ID;
+}
+
+char *tfk_run_folder_name(void) {
+    uint64_t unique;
+    if (getrandom(&unique, sizeof unique, 0) != sizeof unique)
+        unique = tfk_mix((uint64_t)(tfk_clock_ms() * 1e6) ^ (uint64_t)getpid() << 40);
+    char absolute[PATH_MAX];
+    const char *base = realpath(tfk_scratch_folder(), absolute) ? absolute : tfk_scratch_folder();
+    return tfk_format("%s/tunefork-%016llx", base, (unsigned long long)unique);
+}
+
+/* Beside the shared library or, in a program linked statically, in the lib folder beside its own.
+ */
+static tfk_status locate(char path[PATH_MAX], tfk_error *err) {
+    static const char *const places[] = {"tunefork", "../lib/tunefork"};
+    const char *chosen = getenv("TUNEFORK_WORKER");
+    if (chosen && *chosen) {
+        snprintf(path, PATH_MAX, "%s", chosen);
+        return TFK_OK;
+    }
+    Dl_info about;
+    const char *owners[] = {dladdr(places, &about) ? about.dli_fname : "", "/proc/self/exe"};
+    for (size_t i = 0; i < TFK_COUNT(owners) * TFK_COUNT(places); i++) {
+        char folder[PATH_MAX];
+        if (!realpath(owners[i / TFK_COUNT(places)], folder)) continue;
+        *strrchr(folder, '/') = '\0';
+        snprintf(path, PATH_MAX, "%s/%s/tunefork-worker", folder, places[i % TFK_COUNT(places)]);
+        if (access(path, X_OK) == 0) return TFK_OK;
+    }
+    return tfk_fail(
+        err, TFK_UNAVAILABLE,
+        "tunefork/tunefork-worker is not beside the library; install Tunefork again, or "
+        "set TUNEFORK_WORKER to its path");
+}
+
+/* `files` become the descriptors from TFK_CHANNEL_FD on. Returns an errno value. */
+static int spawn(char *const words[], const int files[PASSED_FILES], pid_t *child) {
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawnattr_init(&attributes);
+    /* Its own group keeps Ctrl-C from it, and the application's signal settings stay behind. */
+    sigset_t all;
+    sigfillset(&all);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
+    /* Moved out of the way first, since a file may already have another's number. */
+    int moved[PASSED_FILES], problem = 0;
+    for (int i = 0; i < PASSED_FILES; i++) {
+        moved[i] = files[i] < 0 ? -1 : fcntl(files[i], F_DUPFD_CLOEXEC, TFK_DATA_FD + 1);
+        if (files[i] < 0 || problem) continue;
+        problem = moved[i] < 0
+                      ? errno
+                      : posix_spawn_file_actions_adddup2(&actions, moved[i], TFK_CHANNEL_FD + i);
+    }
+    for (int file = STDIN_FILENO; file <= STDERR_FILENO && !problem; file++)
+        problem = posix_spawn_file_actions_addopen(&actions, file, "/dev/null", O_RDWR, 0);
+    if (!problem) problem = posix_spawn(child, words[0], &actions, &attributes, words, environ);
+    for (int i = 0; i < PASSED_FILES; i++) {
+        if (moved[i] >= 0) close(moved[i]);
+    }
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return problem;
+}
+
+static void close_all(const int *files, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (files[i] >= 0) close(files[i]);
+    }
+}
+
+static tfk_status start_process(tfk_worker *worker, const char *run_folder, const char *role,
+                                const char *backend, int progress_file, tfk_error *err) {
+    char path[PATH_MAX];
+    TFK_TRY(locate(path, err));
+    int channel[2] = {-1, -1}, lifeline[2] = {-1, -1}, problem = 0;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) != 0 ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, lifeline) != 0)
+        problem = errno;
+    const char *words[] = {path, tfk_build_id(), run_folder, role, backend, NULL};
+    const int files[PASSED_FILES] = {channel[1], lifeline[1], progress_file, worker->data_file};
+    if (!problem) problem = spawn((char *const *)words, files, &worker->supervisor);
+    close_all(files, 2);
+    if (problem) {
+        close_all((int[]){channel[0], lifeline[0]}, 2);
+        return tfk_fail(err, TFK_UNAVAILABLE, "cannot start %s: %s", path, strerror(problem));
+    }
+    /* A worker that freezes in the middle of a message must not take its parent with it. */
+    const struct timeval patience = {.tv_sec = 30};
+    setsockopt(channel[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    setsockopt(channel[0], SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    worker->channel = channel[0];
+    worker->lifeline = lifeline[0];
+    worker->running = true;
+    return TFK_OK;
+}
+
+tfk_status tfk_worker_start_compiler(tfk_worker *worker, const char *run_folder,
+                                     const char *warm_backend, tfk_error *err) {
+    *worker = (tfk_worker){.data_file = -1};
+    return start_process(worker, run_folder, "compile", warm_backend, -1, err);
+}
+
+static void *serve_on_thread(void *argument) {
+    const tfk_worker *worker = argument;
+    tfk_serve_measuring(worker->thread_channel, worker->progress, worker->data_file);
+    close(worker->thread_channel);
+    return NULL;
+}
+
+static tfk_status start_thread(tfk_worker *worker, tfk_error *err) {
+    int channel[2] = {-1, -1};
+    int problem = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) != 0 ? errno : 0;
+    worker->channel = channel[0];
+    worker->thread_channel = channel[1];
+    worker->is_thread = true;
+    if (!problem) problem = pthread_create(&worker->thread, NULL, serve_on_thread, worker);
+    if (problem) {
+        close_all(channel, 2);
+        return tfk_fail(err, TFK_IO, "cannot start a thread: %s", strerror(problem));
+    }
+    worker->running = true;
+    return TFK_OK;
+}
+
+tfk_status tfk_worker_start_measurer(tfk_worker *worker, const char *run_folder, int data_file,
+                                     bool as_thread, tfk_error *err) {
+    *worker = (tfk_worker){.data_file = data_file, .progress = MAP_FAILED};
+    int file = memfd_create("progress", MFD_CLOEXEC);
+    if (file >= 0 && ftruncate(file, sizeof(tfk_progress)) == 0)
+        worker->progress =
+            mmap(NULL, sizeof(tfk_progress), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    tfk_status status;
+    if (worker->progress == MAP_FAILED) {
+        status = tfk_fail(err, TFK_IO, "cannot share memory with a worker: %s", strerror(errno));
+    } else {
+        status = as_thread ? start_thread(worker, err)
+                           : start_process(worker, run_folder, "measure", "", file, err);
+        if (status) munmap(worker->progress, sizeof(tfk_progress));
+    }
+    close_all(&file, 1);
+    return status;
+}
+
+static void learn_group(tfk_worker *worker) {
+    pid_t words[2];
+    if (!worker->group &&
+        recv(worker->lifeline, words, sizeof words, MSG_PEEK | MSG_DONTWAIT) == sizeof(pid_t))
+        recv(worker->lifeline, &worker->group, sizeof worker->group, 0);
+}
+
+void tfk_worker_pause(tfk_worker *worker, bool paused) {
+    if (!worker->running) return;
+    learn_group(worker);
+    if (worker->group > 1) kill(-worker->group, paused ? SIGSTOP : SIGCONT);
+}
+
+void tfk_worker_begin_stop(tfk_worker *worker) {
+    if (!worker->running || worker->ending) return;
+    worker->ending = true;
+    if (worker->is_thread) {
+        shutdown(worker->channel, SHUT_RDWR);
+    } else {
+        send(worker->lifeline, "", 1, MSG_NOSIGNAL);
+    }
+}
+
+static bool hear_last_words(tfk_worker *worker, tfk_last_words *words) {
+    for (;;) {
+        ssize_t size = recv(worker->lifeline, words, sizeof *words, 0);
+        if (size == sizeof(pid_t)) {
+            memcpy(&worker->group, words, sizeof(pid_t));
+        } else if (size >= 0 || (errno != EINTR && errno != ECONNRESET)) {
+            return size == sizeof *words;
+        }
+    }
+}
+
+static void describe_ending(const tfk_worker *worker, const tfk_last_words *words,
+                            tfk_ending *out) {
+    int signal = WIFSIGNALED(words->wait_status) ? WTERMSIG(words->wait_status) : 0;
+    out->from_outside =
+        signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+    out->never_started = !worker->group && !out->from_outside;
+    char how[96];
+    tfk_describe_exit(words->wait_status, how, sizeof how);
+    if (out->never_started) {
+        snprintf(out->description, sizeof out->description, "a worker could not start: %s",
+                 *words->output ? words->output
+                                : "tunefork-worker belongs to another build or lacks a library; "
+                                  "install Tunefork again");
+    } else {
+        snprintf(out->description, sizeof out->description, "%s%s%s", how,
+                 *words->output ? " after printing:\n" : "", words->output);
+    }
+}
+
+static void stop_process(tfk_worker *worker, tfk_ending *ending) {
+    /* A worker that is dying closes its channel first; let it finish, or the cause would be lost.
+     */
+    learn_group(worker);
+    if (ending) poll(&(struct pollfd){worker->lifeline, POLLIN, 0}, 1, LAST_WORDS_WAIT_MS);
+    tfk_worker_begin_stop(worker);
+    tfk_last_words words = {0};
+    bool heard = hear_last_words(worker, &words);
+    if (!heard && worker->group > 1) kill(-worker->group, SIGKILL);
+    int own_status = 0;
+    while (waitpid(worker->supervisor, &own_status, 0) < 0 && errno == EINTR) continue;
+    if (!heard) words = (tfk_last_words){.wait_status = own_status};
+    if (ending) describe_ending(worker, &words, ending);
+    close(worker->lifeline);
+}
+
+void tfk_worker_stop(tfk_worker *worker, tfk_ending *ending) {
+    if (ending) *ending = (tfk_ending){.description = "ended"};
+    if (!worker->running) return;
+    if (worker->is_thread) {
+        tfk_worker_begin_stop(worker);
+        pthread_join(worker->thread, NULL);
+    } else {
+        stop_process(worker, ending);
+    }
+    close(worker->channel);
+    if (worker->progress) munmap(worker->progress, sizeof(tfk_progress));
+    *worker = (tfk_worker){0};
+}

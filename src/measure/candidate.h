@@ -1,0 +1,74 @@
+/* One configuration, loaded on the device, and what can be done with it. */
+#ifndef TFK_MEASURE_CANDIDATE_H
+#define TFK_MEASURE_CANDIDATE_H
+
+#include "measure/bench.h"
+
+typedef struct tfk_loaded_step {
+    const json_t *about;
+    void *kernel;
+    tfk_call call;
+} tfk_loaded_step;
+
+typedef struct tfk_candidate {
+    const json_t *plan;
+    size_t position; /* among those of its request */
+    void **modules;
+    size_t module_count;
+    tfk_loaded_step *steps;
+    size_t step_count;
+    tfk_operand *operands; /* one for each slot; scalars own their value */
+    tfk_figures figures;
+} tfk_candidate;
+
+/* Takes the plan's binaries from `*binaries` on, and moves that past them. They and the plan must
+ * outlive the candidate. Unload it after a failure too. */
+tfk_status tfk_candidate_load(tfk_bench *bench, const json_t *plan, const char **binaries,
+                              tfk_candidate *candidate, tfk_error *err);
+void tfk_candidate_unload(tfk_bench *bench, tfk_candidate *candidate);
+
+/* Makes the buffers ready for a run of this candidate. */
+tfk_status tfk_candidate_restore(tfk_bench *bench, tfk_candidate *candidate, tfk_restore what,
+                                 tfk_error *err);
+/* Runs it `batch` times in a row, restoring what would drift, and gives the time of one run. */
+tfk_status tfk_candidate_run(tfk_bench *bench, tfk_candidate *candidate, size_t batch,
+                             double *time_ms, tfk_error *err);
+/* Queues one kernel. */
+tfk_status tfk_candidate_launch(tfk_bench *bench, tfk_candidate *candidate, size_t step,
+                                const tfk_call *call, tfk_error *err);
+tfk_status tfk_candidate_reset_scalars(tfk_bench *bench, tfk_candidate *candidate, tfk_error *err);
+
+/* launcher.c: lets the caller's launcher drive one run. */
+tfk_status tfk_serve_launcher(tfk_bench *bench, tfk_candidate *candidate, tfk_error *err);
+/* Has the caller run another callback, and waits for its "answer". Takes over `question`. */
+tfk_status tfk_ask_caller(tfk_bench *bench, const tfk_candidate *candidate, json_t *question,
+                          bool *answer, tfk_error *err);
+
+/* check.c: after a run. Damage and disagreement are the fault WRONG. */
+tfk_status tfk_check_damage(tfk_bench *bench, tfk_error *err);
+tfk_status tfk_check_outputs(tfk_bench *bench, tfk_candidate *candidate, tfk_error *err);
+/* A checksum of all that candidates start from and are judged by, which a wild write could hit. */
+tfk_status tfk_digest_copies(tfk_bench *bench, uint64_t *digest, tfk_error *err);
+
+/* reference.c: takes the expected outputs from the data file where it has them and from a run of
+ * `candidate` (which may be NULL) elsewhere. With `poison`, also learns which elements to poison.
+ */
+tfk_status tfk_make_reference(tfk_bench *bench, tfk_candidate *candidate, bool poison,
+                              tfk_error *err);
+
+/* timing.c: checks and times one candidate. Its figures say what that cost. */
+tfk_status tfk_measure_trial(tfk_bench *bench, tfk_candidate *candidate, double leader_ms,
+                             tfk_trial *trial, tfk_error *err);
+/* Times candidates in turns, and appends a list of samples for each to `samples`. */
+tfk_status tfk_measure_in_turns(tfk_bench *bench, tfk_candidate *candidates, size_t count,
+                                bool briefly, json_t *samples, tfk_error *err);
+
+/* sensors.c */
+tfk_status tfk_measure_energy(tfk_bench *bench, tfk_candidate *candidate, double time_ms,
+                              tfk_error *err);
+tfk_status tfk_measure_counters(tfk_bench *bench, tfk_candidate *candidate, tfk_figures *counters,
+                                tfk_error *err);
+/* Warns if the device is busy or throttled. */
+void tfk_check_conditions(tfk_bench *bench);
+
+#endif

@@ -1,0 +1,138 @@
+/* How elements are compared. The host includes this file, and devices compile it as CUDA or OpenCL,
+ * so all three judge alike. */
+#ifndef TFK_MEASURE_CHECK_ELEMENTS_H
+#define TFK_MEASURE_CHECK_ELEMENTS_H
+
+#if defined(__OPENCL_VERSION__)
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define CHECK_FUNCTION
+#define CHECK_GLOBAL __global
+#elif defined(__CUDACC__)
+#define CHECK_FUNCTION static __device__ __forceinline__
+#define CHECK_GLOBAL
+#else
+#include <math.h>
+#define CHECK_FUNCTION static inline __attribute__((always_inline))
+#define CHECK_GLOBAL
+#endif
+
+typedef unsigned long check_u64;
+
+/* As in tfk_element, where the even ones below CHECK_HALF are the signed integers. */
+enum { CHECK_HALF = 8, CHECK_BFLOAT16, CHECK_FLOAT, CHECK_DOUBLE };
+
+enum {
+    CHECK_COMPARE, /* counts the elements of `got` that disagree with `expected` */
+    CHECK_SURVEY,  /* counts the finite elements of `expected` and sums their magnitudes */
+    CHECK_POISON,  /* writes the poison to `marked` where the two agree, and counts those places */
+    CHECK_DIGEST,  /* devices only: a checksum of the bytes of `got`, in `count` */
+};
+
+typedef struct check_job {
+    check_u64 count, poison;
+    double absolute, relative;
+    check_u64 got_offset, expected_offset;
+    int mode, element, element_size;
+    int lanes, width; /* of each `lanes` elements, those from `width` on are padding */
+    int unused;
+} check_job;
+
+typedef struct check_tally {
+    check_u64 count, first;
+    double largest_error, magnitude;
+} check_tally;
+
+CHECK_FUNCTION check_u64 check_load(CHECK_GLOBAL const char *data, check_u64 index, int size) {
+    if (size == 4) return ((CHECK_GLOBAL const unsigned *)data)[index];
+    if (size == 8) return ((CHECK_GLOBAL const check_u64 *)data)[index];
+    if (size == 2) return ((CHECK_GLOBAL const unsigned short *)data)[index];
+    return ((CHECK_GLOBAL const unsigned char *)data)[index];
+}
+
+CHECK_FUNCTION void check_store(CHECK_GLOBAL char *data, check_u64 index, int size,
+                                check_u64 bits) {
+    if (size == 4) ((CHECK_GLOBAL unsigned *)data)[index] = (unsigned)bits;
+    if (size == 8) ((CHECK_GLOBAL check_u64 *)data)[index] = bits;
+    if (size == 2) ((CHECK_GLOBAL unsigned short *)data)[index] = (unsigned short)bits;
+    if (size == 1) ((CHECK_GLOBAL unsigned char *)data)[index] = (unsigned char)bits;
+}
+
+CHECK_FUNCTION long check_signed(check_u64 bits, int size) {
+    return (long)(bits << (64 - 8 * size)) >> (64 - 8 * size);
+}
+
+CHECK_FUNCTION double check_value(check_u64 bits, int element, int size) {
+    union {
+        check_u64 bits;
+        double value;
+    } wide;
+    union {
+        unsigned bits;
+        float value;
+    } single;
+    if (element < CHECK_HALF) return element % 2 ? (double)bits : (double)check_signed(bits, size);
+    if (element == CHECK_DOUBLE) {
+        wide.bits = bits;
+        return wide.value;
+    }
+    if (element == CHECK_HALF) {
+        unsigned exponent = bits >> 10 & 31, fraction = bits & 1023;
+        single.bits = (exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13;
+        double magnitude = exponent ? (double)single.value : fraction / 16777216.0;
+        return bits >> 15 ? -magnitude : magnitude;
+    }
+    single.bits = (unsigned)(element == CHECK_BFLOAT16 ? bits << 16 : bits);
+    return single.value;
+}
+
+CHECK_FUNCTION int check_is_finite(double value) {
+    return fabs(value) <= 1.7976931348623157e308;
+}
+
+/* Non-finite values agree only with their like. Integers differ exactly, also beyond 2^53. */
+CHECK_FUNCTION int check_agree(const check_job *job, check_u64 got_bits, check_u64 expected_bits,
+                               double *largest_error) {
+    if (got_bits == expected_bits) return 1;
+    int size = job->element_size;
+    double got = check_value(got_bits, job->element, size);
+    double expected = check_value(expected_bits, job->element, size);
+    if (!check_is_finite(got) || !check_is_finite(expected))
+        return got != got && expected != expected; /* NOLINT(misc-redundant-expression): NaN */
+    double error = fabs(got - expected);
+    if (job->element < CHECK_HALF && error < 4096 && size == 8)
+        error = fabs((double)(long)(got_bits - expected_bits));
+    if (error > *largest_error) *largest_error = error;
+    return error <= job->absolute + job->relative * fabs(expected);
+}
+
+CHECK_FUNCTION void check_range(const check_job *job, CHECK_GLOBAL const char *got,
+                                CHECK_GLOBAL const char *expected, CHECK_GLOBAL char *marked,
+                                check_u64 first, check_u64 stride, check_tally *tally) {
+    int size = job->element_size;
+    for (check_u64 i = first; i < job->count; i += stride) {
+        int padding = job->width < job->lanes && (int)(i % job->lanes) >= job->width;
+        check_u64 wanted = check_load(expected, i, size);
+        if (job->mode == CHECK_SURVEY) {
+            double value = check_value(wanted, job->element, size);
+            if (padding || !check_is_finite(value)) continue;
+            tally->count++;
+            tally->magnitude += fabs(value);
+            continue;
+        }
+        int agrees =
+            padding || check_agree(job, check_load(got, i, size), wanted, &tally->largest_error);
+        if (agrees != (job->mode == CHECK_POISON)) continue;
+        if (agrees) check_store(marked, i, size, job->poison);
+        if (!tally->count++) tally->first = i;
+    }
+}
+
+CHECK_FUNCTION check_tally check_merge(check_tally a, check_tally b) {
+    if (b.count && (!a.count || b.first < a.first)) a.first = b.first;
+    if (b.largest_error > a.largest_error) a.largest_error = b.largest_error;
+    a.count += b.count;
+    a.magnitude += b.magnitude;
+    return a;
+}
+
+#endif

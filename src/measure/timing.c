@@ -1,0 +1,152 @@
+/* How often, and in what batches, candidates are timed. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/stats.h"
+#include "measure/candidate.h"
+
+enum { MIN_SAMPLES = 3, MAX_SAMPLES = 7, MIN_ROUNDS = 7, MAX_ROUNDS = 41 };
+
+static const double batch_target_ms = 0.1;
+static const double trial_budget_ms = 250;
+/* Below this, a cold first run can be mostly the launch itself. */
+static const double short_run_ms = 0.25;
+
+static bool on_cpu(const tfk_bench *bench) {
+    return strcmp(bench->device.type, "CPU") == 0;
+}
+
+static size_t batch_for(const tfk_bench *bench, double run_ms) {
+    if (tfk_bench_wants(bench, "unbatched") || bench->flush.whole) return 1;
+    return (size_t)fmax(1, fmin(batch_target_ms / run_ms, (double)bench->backend->max_batch));
+}
+
+static tfk_status sample(tfk_bench *bench, tfk_candidate *candidate, size_t batch, double *time_ms,
+                         tfk_error *err) {
+    TFK_TRY(tfk_candidate_restore(bench, candidate, TFK_RESTORE_POISONED, err));
+    return tfk_candidate_run(bench, candidate, batch, time_ms, err);
+}
+
+static tfk_status observed_sample(tfk_bench *bench, tfk_candidate *candidate, size_t batch,
+                                  double *time_ms, tfk_error *err) {
+    if (!tfk_bench_wants(bench, "observer")) return sample(bench, candidate, batch, time_ms, err);
+    TFK_TRY(tfk_candidate_restore(bench, candidate, TFK_RESTORE_POISONED, err));
+    TFK_TRY(bench->backend->finish(bench->session, time_ms, err));
+    TFK_TRY(tfk_ask_caller(bench, candidate, json_pack("{ss}", "ask", "observer"), NULL, err));
+    TFK_TRY(tfk_candidate_run(bench, candidate, batch, time_ms, err));
+    return tfk_ask_caller(bench, candidate,
+                          json_pack("{ss sf}", "ask", "observer", "sample_ms", *time_ms), NULL,
+                          err);
+}
+
+static tfk_status check(tfk_bench *bench, tfk_candidate *candidate, tfk_error *err) {
+    TFK_TRY(tfk_check_damage(bench, err));
+    return tfk_check_outputs(bench, candidate, err);
+}
+
+/* Noise only ever adds time, so it is the fastest sample that must be too slow. A shared CPU adds
+ * much more than a GPU does. */
+static bool clearly_loses(const tfk_bench *bench, double fastest_ms, size_t samples,
+                          double leader_ms) {
+    static const double cpu_margins[] = {INFINITY, 4, 1.5, 1.25},
+                        gpu_margins[] = {1.3, 1.15, 1.1, 1.05};
+    double margin = (on_cpu(bench) ? cpu_margins : gpu_margins)[samples < 3 ? samples : 3];
+    return leader_ms > 0 && fastest_ms > margin * leader_ms;
+}
+
+/* The checked run has served as the warm-up, and took `first_ms`. */
+static tfk_status take_samples(tfk_bench *bench, tfk_candidate *candidate, double first_ms,
+                               double leader_ms, tfk_trial *trial, tfk_error *err) {
+    size_t repeats = (size_t)tfk_json_get_int(bench->setup, "repeats");
+    size_t most = repeats ? repeats : MAX_SAMPLES;
+    trial->samples_ms = calloc(most, sizeof *trial->samples_ms);
+    if (!trial->samples_ms) return tfk_no_memory(err);
+    if (repeats) leader_ms = NAN;
+    if (first_ms > short_run_ms && clearly_loses(bench, first_ms, 0, leader_ms) &&
+        !tfk_bench_wants(bench, "observer")) {
+        trial->samples_ms[trial->sample_count++] = first_ms;
+        return TFK_OK;
+    }
+    double started_ms = tfk_clock_ms(), fastest_ms = INFINITY;
+    size_t batch = batch_for(bench, first_ms);
+    while (trial->sample_count < most) {
+        double time_ms;
+        TFK_TRY(observed_sample(bench, candidate, batch, &time_ms, err));
+        /* The first run made it look longer than it is; this sample only finds the batch. */
+        if (!trial->sample_count && batch_for(bench, time_ms) > 2 * batch) {
+            batch = batch_for(bench, time_ms);
+            continue;
+        }
+        trial->samples_ms[trial->sample_count++] = time_ms;
+        fastest_ms = fmin(fastest_ms, time_ms);
+        bool long_enough =
+            trial->sample_count >= MIN_SAMPLES && tfk_clock_ms() - started_ms > trial_budget_ms;
+        if (clearly_loses(bench, fastest_ms, trial->sample_count, leader_ms) ||
+            (long_enough && !repeats))
+            break;
+    }
+    /* A race, or state kept between calls, may show only on a later run. */
+    if (tfk_bench_wants(bench, "comparison")) return tfk_check_damage(bench, err);
+    return check(bench, candidate, err);
+}
+
+/* Of an even count the lower middle, again because noise only adds. */
+static tfk_status summarise(tfk_trial *trial, tfk_error *err) {
+    size_t count = trial->sample_count;
+    double *sorted = calloc(count + 1, sizeof *sorted);
+    if (!sorted) return tfk_no_memory(err);
+    tfk_sort(memcpy(sorted, trial->samples_ms, count * sizeof *sorted), count);
+    trial->time_ms = sorted[(count - 1) / 2];
+    free(sorted);
+    return TFK_OK;
+}
+
+tfk_status tfk_measure_trial(tfk_bench *bench, tfk_candidate *candidate, double leader_ms,
+                             tfk_trial *trial, tfk_error *err) {
+    double started_ms = tfk_clock_ms(), first_ms = 0;
+    tfk_status status = sample(bench, candidate, 1, &first_ms, err);
+    if (!status) status = check(bench, candidate, err);
+    double checked_ms = tfk_clock_ms();
+    TFK_TRY(tfk_figures_set(&candidate->figures, "check_ms", checked_ms - started_ms, err));
+    TFK_TRY(status);
+    TFK_TRY(take_samples(bench, candidate, first_ms, leader_ms, trial, err));
+    TFK_TRY(summarise(trial, err));
+    if (tfk_bench_wants(bench, "energy"))
+        TFK_TRY(tfk_measure_energy(bench, candidate, trial->time_ms, err));
+    return tfk_figures_set(&candidate->figures, "timing_ms", tfk_clock_ms() - checked_ms, err);
+}
+
+static bool enough_rounds(const tfk_bench *bench, size_t rounds, double spent_ms, bool briefly) {
+    size_t repeats = (size_t)tfk_json_get_int(bench->setup, "repeats");
+    if (rounds < MIN_SAMPLES || (rounds < repeats && !briefly)) return false;
+    if (briefly || rounds >= MAX_ROUNDS || spent_ms > 10000) return true;
+    return rounds >= MIN_ROUNDS && spent_ms > (on_cpu(bench) ? 750 : 150);
+}
+
+tfk_status tfk_measure_in_turns(tfk_bench *bench, tfk_candidate *candidates, size_t count,
+                                bool briefly, json_t *samples, tfk_error *err) {
+    /* One batch size for all, so that what a batch costs beyond its runs weighs on all alike. */
+    double shortest_ms = INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        double time_ms = 0;
+        TFK_TRY(sample(bench, &candidates[i], 1, &time_ms, err));
+        if (time_ms < short_run_ms) TFK_TRY(sample(bench, &candidates[i], 1, &time_ms, err));
+        shortest_ms = fmin(shortest_ms, time_ms);
+        if (json_array_append_new(samples, json_array())) return tfk_no_memory(err);
+    }
+    size_t batch = batch_for(bench, shortest_ms);
+    double started_ms = tfk_clock_ms();
+    for (size_t round = 0; !enough_rounds(bench, round, tfk_clock_ms() - started_ms, briefly);
+         round++) {
+        for (size_t turn = 0; turn < count; turn++) {
+            /* Each round starts one further, so nobody always has the same place. */
+            size_t i = (round + turn) % count;
+            double time_ms;
+            TFK_TRY(sample(bench, &candidates[i], batch, &time_ms, err));
+            if (json_array_append_new(json_array_get(samples, i), json_real(time_ms)))
+                return tfk_no_memory(err);
+        }
+    }
+    if (!briefly) tfk_check_conditions(bench);
+    return TFK_OK;
+}

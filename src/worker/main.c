@@ -1,0 +1,51 @@
+/* The worker executable. Only the library starts it: tunefork-worker BUILD-ID FOLDER ROLE BACKEND
+ */
+#include <fcntl.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "exec/serve.h"
+#include "worker/supervisor.h"
+
+#ifdef __SANITIZE_ADDRESS__
+/* A candidate's crash must look as it does without the sanitizer. */
+TFK_API const char *__asan_default_options(void);
+const char *__asan_default_options(void) {
+    return "handle_segv=0:handle_sigbus=0:handle_sigfpe=0:allocator_may_return_null=1";
+}
+#endif
+
+static void compile(const char *warm_backend) {
+    /* Measuring and searching come first when all cores are taken. */
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 2);
+    /* In-process compilers free all their memory each time; getting it back costs page faults. */
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    tfk_serve_compiling(TFK_CHANNEL_FD, warm_backend);
+}
+
+static void measure(void) {
+    tfk_progress *progress =
+        mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED, TFK_PROGRESS_FD, 0);
+    if (progress != MAP_FAILED) tfk_serve_measuring(TFK_CHANNEL_FD, progress, TFK_DATA_FD);
+}
+
+int main(int argc, char **argv) {
+    if (argc != 5 || strcmp(argv[1], tfk_build_id()) != 0) {
+        fputs("This worker serves only the Tunefork library that it was built with.\n", stderr);
+        return 2;
+    }
+    for (int file = TFK_CHANNEL_FD; file <= TFK_DATA_FD; file++) fcntl(file, F_SETFD, FD_CLOEXEC);
+    tfk_supervise(argv[2]);
+    if (strcmp(argv[3], "compile") == 0) {
+        compile(argv[4]);
+    } else {
+        measure();
+    }
+    /* Drivers' exit handlers are slow, and there is nothing left for them to save. */
+    _exit(0);
+}
