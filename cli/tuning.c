@@ -1,8 +1,10 @@
 #include "tuning.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -63,6 +65,54 @@ tfk_status cli_tuner_create(const cli_arguments *arguments, tfk_tuner **out, tfk
 void cli_tuner_destroy(tfk_tuner *tuner) {
     interruptible = NULL;
     tfk_tuner_destroy(tuner);
+}
+
+/* Gives the problem's option all the flag's values, as one list. */
+static tfk_status set_sizes(tfk_problem *problem, const char *option,
+                            const cli_arguments *arguments, const char *flag, tfk_error *err) {
+    char *list = NULL;
+    size_t size = 0;
+    if (!cli_value(arguments, flag)) return TFK_OK;
+    FILE *stream = open_memstream(&list, &size);
+    for (size_t i = 0; stream && i < arguments->setting_count; i++) {
+        if (strcmp(arguments->settings[i].name, flag) == 0)
+            fprintf(stream, "%s%s", ftell(stream) ? ";" : "", arguments->settings[i].value);
+    }
+    tfk_status status = stream && fclose(stream) == 0
+                            ? tfk_problem_set(problem, option, list, err)
+                            : tfk_fail(err, TFK_NO_MEMORY, "out of memory");
+    free(list);
+    return status;
+}
+
+static tfk_status add_metric(tfk_problem *problem, const char *text, tfk_error *err) {
+    size_t length = strcspn(text, "=");
+    if (!text[length])
+        return tfk_fail(err, TFK_INVALID, "--metric is '%s' but must be NAME=EXPRESSION", text);
+    char *name = strndup(text, length);
+    tfk_status status = name ? tfk_problem_add_metric(problem, name, text + length + 1, err)
+                             : tfk_fail(err, TFK_NO_MEMORY, "out of memory");
+    free(name);
+    return status;
+}
+
+tfk_status cli_problem_load(const cli_arguments *arguments, tfk_problem **out, tfk_error *err) {
+    tfk_problem *problem = NULL;
+    const char *name = cli_value(arguments, "name");
+    tfk_status status = tfk_problem_load(arguments->operands[0], &problem, err);
+    if (!status && name) status = tfk_problem_set(problem, "name", name, err);
+    if (!status) status = set_sizes(problem, "size", arguments, "size", err);
+    if (!status) status = set_sizes(problem, "check_sizes", arguments, "check-size", err);
+    for (size_t i = 0; !status && i < arguments->setting_count; i++) {
+        if (strcmp(arguments->settings[i].name, "metric") == 0)
+            status = add_metric(problem, arguments->settings[i].value, err);
+    }
+    if (status) {
+        tfk_problem_destroy(problem);
+        return status;
+    }
+    *out = problem;
+    return TFK_OK;
 }
 
 bool cli_print_warnings(void *user, const tfk_event *event) {
@@ -143,4 +193,19 @@ void cli_print_score(const json_t *trial, const char *objective) {
     }
     printf("%.5g %s", cli_number_in(trial, "objective"), objective);
     if (!isnan(time_ms)) printf(" (%s)", cli_duration(time_ms).text);
+}
+
+/* A log holds a candidate's own output, which must not be able to steer the terminal. */
+void cli_print_log(FILE *stream, const char *log, size_t most_lines) {
+    for (size_t lines = 0; *log; lines++) {
+        if (lines == most_lines) {
+            fputs("    ...\n", stream);
+            return;
+        }
+        fputs("    ", stream);
+        for (; *log && *log != '\n'; log++)
+            fputc(iscntrl((unsigned char)*log) && *log != '\t' ? '?' : *log, stream);
+        fputc('\n', stream);
+        log += *log == '\n';
+    }
 }

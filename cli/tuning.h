@@ -27,10 +27,27 @@
         "log", "FILE", "write each trial as CSV, with its outcome, time and moment"                \
     }
 
+/* The flags that decide how one configuration fares. */
+#define CLI_TRIAL_FLAGS                                                                            \
+    {"backend", "NAME", "cuda, opencl or c (default: that of the kernel's language)"},             \
+        {"device", "DEVICE", "an index or part of a name; for tune also 0,1 or all"},              \
+        {"size", "MxN", "the problem's size, in place of the file's; for tune repeatable"},        \
+        {"timeout", "DURATION", "the limit for running one trial"},                                \
+        {"compile-timeout", "DURATION", "the limit for compiling one"},                            \
+        {"repeats", "N", "timings per trial (default: more for leaders, one for clear losers)"},   \
+        {"cache-state", "warm|cold", "the state of the device's caches when a timing starts"},     \
+        {"energy", NULL, "also measure energy and power (NVIDIA GPUs)"},                           \
+        {"metric", "NAME=EXPRESSION", "derive a figure, as in gflops=2e3/time_ms; repeatable"},    \
+        {"no-check", NULL, "compare no outputs, so that a wrong kernel can win"}, {                \
+        "share-device", NULL, "time even while another run is timing on the device"                \
+    }
+
 /* A tuner with the settings that the flags name. Until it is destroyed, SIGINT and SIGTERM
  * interrupt it, and a second SIGINT ends the process at once. */
 tfk_status cli_tuner_create(const cli_arguments *arguments, tfk_tuner **out, tfk_error *err);
 void cli_tuner_destroy(tfk_tuner *tuner);
+/* Loads the first operand, and applies --name, --size, --check-size and --metric. */
+tfk_status cli_problem_load(const cli_arguments *arguments, tfk_problem **out, tfk_error *err);
 /* A listener that prints only warnings. */
 bool cli_print_warnings(void *user, const tfk_event *event);
 /* The result's summary, parsed. */
@@ -52,5 +69,11 @@ char *cli_config_text(const json_t *config);
 void cli_print_config(const json_t *config);
 /* A summary's trial as its objective's value: "281.3 us", or "812.4 gflops (281.3 us)". */
 void cli_print_score(const json_t *trial, const char *objective);
+
+/* Each line indented, at most `most_lines` of them. */
+void cli_print_log(FILE *stream, const char *log, size_t most_lines);
+
+/* The summary of `tune`, in words (tune_summary.c). */
+void cli_print_tuning(const json_t *summary, const cli_arguments *arguments);
 
 #endif

@@ -175,6 +175,29 @@ tfk_status tfk_campaign_protect(const tfk_campaign *campaign, const char *path, 
                     path);
 }
 
+tfk_status tfk_campaign_add_result(tfk_campaign *campaign, tfk_error *err) {
+    tfk_result *result = calloc(1, sizeof *result);
+    if (!result) return tfk_no_memory(err);
+    result->best = TFK_NO_TRIAL;
+    *(campaign->last ? &campaign->last->next : &campaign->first) = result;
+    campaign->last = result;
+    campaign->result_count++;
+    return TFK_OK;
+}
+
+tfk_status tfk_campaign_evaluate(const tfk_campaign *campaign, const tfk_instance *instance,
+                                 const tfk_index *point, tfk_trial *trial, tfk_error *err) {
+    const tfk_tuner *tuner = campaign->tuner;
+    if (trial->outcome == TFK_OUTCOME_CORRECT) {
+        if (instance) TFK_TRY(tfk_instance_add_metrics(instance, point, trial, err));
+        tfk_error why = {.message = "it gave no reason"};
+        if (tuner->metrics && tuner->metrics(tuner->metrics_user, trial, &trial->figures, &why))
+            return tfk_fail(err, TFK_CALLBACK, "the metrics callback failed: %s", why.message);
+    }
+    trial->objective = tfk_objective_value(&campaign->objectives[0], trial);
+    return TFK_OK;
+}
+
 tfk_status tfk_campaign_conclude(tfk_campaign *campaign, json_t *summary, tfk_result **out,
                                  tfk_error *err) {
     json_t *warnings = json_array();

@@ -39,6 +39,11 @@ tfk_status tfk_campaign_begin(tfk_campaign *campaign, tfk_tuner *tuner, const tf
 tfk_status tfk_campaign_prepare_search(tfk_campaign *campaign, tfk_error *err);
 /* Refuses a log or trace that would overwrite the file at `path`, which may be NULL. */
 tfk_status tfk_campaign_protect(const tfk_campaign *campaign, const char *path, tfk_error *err);
+/* Appends an empty result, which becomes `last`. */
+tfk_status tfk_campaign_add_result(tfk_campaign *campaign, tfk_error *err);
+/* Derives a trial's metrics and sets its objective. `instance` may be NULL. */
+tfk_status tfk_campaign_evaluate(const tfk_campaign *campaign, const tfk_instance *instance,
+                                 const tfk_index *point, tfk_trial *trial, tfk_error *err);
 /* Takes over `summary`, and hands over the chain of results. */
 tfk_status tfk_campaign_conclude(tfk_campaign *campaign, json_t *summary, tfk_result **out,
                                  tfk_error *err);

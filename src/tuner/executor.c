@@ -1,6 +1,8 @@
 #include "tuner/executor.h"
 
-enum { MOST_DESCRIPTORS = 1024, LONGEST_POLL_MS = 10 };
+#include <string.h>
+
+enum { MOST_DESCRIPTORS = 1024, WAIT_MS = 50, LONGEST_POLL_MS = 10 };
 
 /* The instance's default with the values of `config` in place. */
 static tfk_status complete(const tfk_instance *instance, const tfk_config *config, tfk_index *point,
@@ -39,4 +41,24 @@ void tfk_executors_wait(tfk_executor *const *executors, size_t count, double wai
     }
     struct timespec timeout = {.tv_nsec = (long)(fmin(wait_ms, LONGEST_POLL_MS) * 1e6)};
     ppoll(descriptors, used, &timeout, NULL);
+}
+
+tfk_status tfk_executor_await(tfk_executor *executor, tfk_trial **out, tfk_error *err) {
+    uint64_t ticket;
+    tfk_trial *trial = NULL;
+    while (!trial) TFK_TRY(executor->ops->collect(executor, WAIT_MS, &ticket, &trial, err));
+    *out = trial;
+    return TFK_OK;
+}
+
+tfk_status tfk_executor_try(tfk_executor *executor, tfk_task task, const tfk_index *point,
+                            tfk_trial **out, tfk_error *err) {
+    TFK_TRY(executor->ops->submit(executor, 0, task, point, err));
+    return tfk_executor_await(executor, out, err);
+}
+
+bool tfk_devices_are_equal(const tfk_device *a, const tfk_device *b) {
+    return strcmp(a->backend, b->backend) == 0 && strcmp(a->name, b->name) == 0 &&
+           strcmp(a->architecture, b->architecture) == 0 && strcmp(a->driver, b->driver) == 0 &&
+           strcmp(a->compiler, b->compiler) == 0 && a->compute_units == b->compute_units;
 }

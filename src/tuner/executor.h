@@ -5,12 +5,6 @@
 
 #include "exec/runner.h"
 
-/* Replay needs no instance, and links without these until they are written. */
-#pragma weak tfk_instance_point
-#pragma weak tfk_instance_default
-#pragma weak tfk_instance_space
-#pragma weak tfk_instance_add_metrics
-
 typedef struct tfk_executor tfk_executor;
 
 /* A recording needs only the first four. */
@@ -22,6 +16,7 @@ typedef struct tfk_executor_ops {
                           tfk_error *err);
     void (*cancel)(tfk_executor *self);
 
+    /* With a NULL `chosen` it may return before it is done. */
     tfk_status (*prepare)(tfk_executor *self, const tfk_index *preferred, tfk_index *chosen,
                           tfk_error *err);
     tfk_status (*finals)(tfk_executor *self, const tfk_index *points, size_t count, tfk_trial **out,
@@ -58,14 +53,27 @@ static inline void tfk_executor_destroy(tfk_executor *executor) {
 tfk_status tfk_executor_locate(const tfk_executor *executor, const tfk_config *config,
                                tfk_index *point, tfk_error *err);
 
+/* Waits for the one trial that is in flight. */
+tfk_status tfk_executor_await(tfk_executor *executor, tfk_trial **out, tfk_error *err);
+/* With nothing in flight: submits, and waits. */
+tfk_status tfk_executor_try(tfk_executor *executor, tfk_task task, const tfk_index *point,
+                            tfk_trial **out, tfk_error *err);
+
 /* Sleeps until one of them may have something to collect, for at most `wait_ms`. */
 void tfk_executors_wait(tfk_executor *const *executors, size_t count, double wait_ms);
 
 tfk_status tfk_executor_create_local(const tfk_problem *problem, const tfk_size *size,
                                      const tfk_runner_settings *settings, tfk_executor **out,
                                      tfk_error *err);
-/* Takes over the members, also on failure. They have one key; the first holds the finals. */
-tfk_status tfk_executor_create_pool(tfk_executor *const *members, size_t count, tfk_executor **out,
+/* NULL unless the executor is local. */
+tfk_runner *tfk_executor_runner(const tfk_executor *executor);
+/* Takes over the members on success. Their devices are equal; the first holds the finals. Warnings
+ * go where `settings`, which must outlive the pool, says. */
+tfk_status tfk_executor_create_pool(tfk_executor *const *members, size_t count,
+                                    const tfk_runner_settings *settings, tfk_executor **out,
                                     tfk_error *err);
+
+/* Whether times on one hold for the other. */
+bool tfk_devices_are_equal(const tfk_device *a, const tfk_device *b);
 
 #endif

@@ -32,21 +32,18 @@ tfk_status tfk_loop_begin(tfk_loop *loop, tfk_campaign *campaign, tfk_executor *
                        .executor = executor,
                        .space = space,
                        .width = tfk_space_parameter_count(space),
-                       .result = tfk_result_create(),
                        .number = campaign->result_count,
                        .seed = (uint64_t)campaign->settings.seed,
                        .weight = phase_weights[0],
                        .limit = count_limit(&campaign->settings.budget, space),
                        .started_ms = tfk_clock_ms()};
-    if (!loop->result) return tfk_no_memory(err);
+    TFK_TRY(tfk_campaign_add_result(campaign, err));
+    loop->result = campaign->last;
     loop->device = executor->device;
     if (campaign->settings.multiprocessors > 0)
         loop->device.compute_units = campaign->settings.multiprocessors;
     loop->result->lent = executor->recorded;
     loop->result->found.run.device = executor->device;
-    *(campaign->last ? &campaign->last->next : &campaign->first) = loop->result;
-    campaign->last = loop->result;
-    campaign->result_count++;
     if (campaign->model) {
         tfk_status status = tfk_counter_model_check(campaign->model, space, err);
         if (status) tfk_error_prefix(err, "%s", campaign->settings.model);
@@ -56,7 +53,7 @@ tfk_status tfk_loop_begin(tfk_loop *loop, tfk_campaign *campaign, tfk_executor *
     return tfk_logbook_open(&campaign->trace, space, err);
 }
 
-static void drop_searcher(tfk_loop *loop) {
+void tfk_loop_drop_searcher(tfk_loop *loop) {
     if (loop->searcher) loop->campaign->searcher->destroy(loop->searcher);
     loop->searcher = NULL;
 }
@@ -68,12 +65,23 @@ static void abandon_flights(tfk_loop *loop) {
 
 void tfk_loop_end_search(tfk_loop *loop) {
     abandon_flights(loop);
-    drop_searcher(loop);
+    tfk_loop_drop_searcher(loop);
+}
+
+void tfk_loop_forget(tfk_loop *loop) {
+    tfk_loop_end_search(loop);
+    tfk_recording *found = &loop->result->found;
+    while (found->count > 0) tfk_trial_destroy(found->trials[--found->count]);
+    tfk_table_clear(&loop->claimed);
+    tfk_table_clear(&loop->profiled);
+    loop->result->best = TFK_NO_TRIAL;
+    loop->profiles = 0;
+    loop->stop = TFK_STOP_NONE;
 }
 
 void tfk_loop_clear(tfk_loop *loop) {
     if (!loop->executor) return;
-    drop_searcher(loop);
+    tfk_loop_drop_searcher(loop);
     for (size_t i = 0; i < loop->in_flight; i++) free(loop->flights[i].point);
     free(loop->flights);
     free(loop->points);
@@ -86,10 +94,6 @@ void tfk_loop_stop(tfk_loop *loop, tfk_stop stop, const char *reason) {
     if (stop >= TFK_STOP_TARGET) abandon_flights(loop);
     loop->stop = stop;
     snprintf(loop->reason, sizeof loop->reason, "%s", reason ? reason : "the searcher is done");
-}
-
-static bool learns(const tfk_loop *loop) {
-    return loop->campaign->chosen->tell != tfk_searcher_ignore_result;
 }
 
 static tfk_status tell(tfk_loop *loop, size_t position, tfk_error *err) {
@@ -126,14 +130,14 @@ static void pass_note_on(void *loop, const char *message) {
 /* Every trial in flight is one that the searcher chose without knowing the others' results. */
 static size_t choose_window(const tfk_loop *loop) {
     if (loop->campaign->settings.window > 0) return (size_t)loop->campaign->settings.window;
-    return learns(loop) ? loop->executor->shallow_window : loop->executor->deep_window;
+    return tfk_loop_learns(loop) ? loop->executor->shallow_window : loop->executor->deep_window;
 }
 
 tfk_status tfk_loop_start(tfk_loop *loop, const tfk_recording *priors, size_t prior_count,
                           tfk_error *err) {
     const tfk_campaign *campaign = loop->campaign;
     const tfk_searcher_ops *ops = campaign->searcher;
-    drop_searcher(loop);
+    tfk_loop_drop_searcher(loop);
     loop->waiting = false;
     loop->context = (tfk_search_context){
         .space = loop->space,
@@ -229,7 +233,7 @@ tfk_status tfk_loop_submit_starts(tfk_loop *loop, const tfk_index *first, tfk_er
 }
 
 static bool has_phases(const tfk_loop *loop) {
-    return loop->campaign->objective_count == 2 && learns(loop);
+    return loop->campaign->objective_count == 2 && tfk_loop_learns(loop);
 }
 
 static tfk_status next_phase(tfk_loop *loop, tfk_error *err) {

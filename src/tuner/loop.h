@@ -88,6 +88,14 @@ tfk_status tfk_loop_step(tfk_loop *loop, double wait_ms, bool *idle, tfk_error *
 void tfk_loop_stop(tfk_loop *loop, tfk_stop stop, const char *reason);
 /* Abandons what is in flight and lets the searcher go; the record stays. */
 void tfk_loop_end_search(tfk_loop *loop);
+/* Ends the search and empties the record, for a fresh start. */
+void tfk_loop_forget(tfk_loop *loop);
+void tfk_loop_drop_searcher(tfk_loop *loop);
+
+/* Whether results change what the searcher asks for. */
+static inline bool tfk_loop_learns(const tfk_loop *loop) {
+    return loop->campaign->chosen->tell != tfk_searcher_ignore_result;
+}
 
 static inline bool tfk_loop_has_ended(const tfk_loop *loop) {
     return loop->stop != TFK_STOP_NONE && loop->in_flight == 0;
@@ -109,16 +117,11 @@ static inline double tfk_loop_cost(const tfk_loop *loop, size_t position) {
 }
 /* The position of a finished point, or TFK_NO_TRIAL. */
 size_t tfk_loop_find(const tfk_loop *loop, const tfk_index *point);
-/* Derives a trial's metrics and sets its objective. */
-tfk_status tfk_loop_evaluate(tfk_loop *loop, const tfk_index *point, tfk_trial *trial,
-                             tfk_error *err);
 /* Both take over the trial, also on failure. */
 tfk_status tfk_loop_add_trial(tfk_loop *loop, const tfk_index *point, tfk_trial *trial,
                               tfk_error *err);
 tfk_status tfk_loop_add_profile(tfk_loop *loop, const tfk_index *point, tfk_trial *profile,
                                 tfk_error *err);
-/* Makes the best trial the result's, after trials have changed. */
-void tfk_loop_rank(tfk_loop *loop);
 void tfk_loop_announce(tfk_loop *loop, tfk_event_kind kind, const char *message);
 
 #endif

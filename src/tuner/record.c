@@ -10,8 +10,7 @@ static tfk_progress measure_progress(const tfk_loop *loop, double now_ms) {
     double planned = fmin((double)tfk_space_count(loop->space), (double)loop->limit);
     double remaining_ms = NAN;
     /* A searcher that learns may stop long before the space ends. */
-    bool predictable = loop->limit != SIZE_MAX || loop->deadline_ms > 0 ||
-                       loop->campaign->chosen->tell == tfk_searcher_ignore_result;
+    bool predictable = loop->limit != SIZE_MAX || loop->deadline_ms > 0 || !tfk_loop_learns(loop);
     if (predictable && loop->new_trials > 0)
         remaining_ms = (planned - used) * (now_ms - loop->started_ms) / (double)loop->new_trials;
     if (loop->deadline_ms > 0) remaining_ms = fmin(remaining_ms, loop->deadline_ms - now_ms);
@@ -51,20 +50,6 @@ size_t tfk_loop_find(const tfk_loop *loop, const tfk_index *point) {
     return position < tfk_loop_count(loop) ? position : TFK_NO_TRIAL;
 }
 
-tfk_status tfk_loop_evaluate(tfk_loop *loop, const tfk_index *point, tfk_trial *trial,
-                             tfk_error *err) {
-    const tfk_tuner *tuner = loop->campaign->tuner;
-    const tfk_instance *instance = loop->executor->instance;
-    if (trial->outcome == TFK_OUTCOME_CORRECT) {
-        if (instance) TFK_TRY(tfk_instance_add_metrics(instance, point, trial, err));
-        tfk_error why = {.message = "it gave no reason"};
-        if (tuner->metrics && tuner->metrics(tuner->metrics_user, trial, &trial->figures, &why))
-            return tfk_fail(err, TFK_CALLBACK, "the metrics callback failed: %s", why.message);
-    }
-    trial->objective = tfk_objective_value(&loop->campaign->objectives[0], trial);
-    return TFK_OK;
-}
-
 /* The first objective that a correct trial lacks, or NULL. */
 static const tfk_objective *lacking_objective(const tfk_loop *loop, const tfk_trial *trial) {
     const tfk_campaign *campaign = loop->campaign;
@@ -79,13 +64,6 @@ static bool beats_best(const tfk_loop *loop, size_t position) {
     size_t best = loop->result->best;
     double cost = tfk_loop_cost(loop, position);
     return best == TFK_NO_TRIAL ? !isnan(cost) : cost < tfk_loop_cost(loop, best);
-}
-
-void tfk_loop_rank(tfk_loop *loop) {
-    loop->result->best = TFK_NO_TRIAL;
-    for (size_t i = 0; i < tfk_loop_count(loop); i++) {
-        if (beats_best(loop, i)) loop->result->best = i;
-    }
 }
 
 static void release(const tfk_loop *loop, tfk_trial *trial) {
@@ -113,7 +91,8 @@ tfk_status tfk_loop_add_trial(tfk_loop *loop, const tfk_index *point, tfk_trial 
                               tfk_error *err) {
     if (!loop->executor->recorded)
         trial->elapsed_s = (tfk_clock_ms() - loop->campaign->started_ms) / 1e3;
-    tfk_status derived = tfk_loop_evaluate(loop, point, trial, err);
+    tfk_status derived =
+        tfk_campaign_evaluate(loop->campaign, loop->executor->instance, point, trial, err);
     const tfk_objective *lacking = derived ? NULL : lacking_objective(loop, trial);
     if (lacking && !loop->objective_seen) {
         tfk_status status = tfk_objective_missing(lacking, trial, err);
@@ -138,7 +117,9 @@ static bool can_serve(const tfk_loop *loop, const tfk_trial *trial, tfk_index *p
 tfk_status tfk_loop_reuse(tfk_loop *loop, tfk_trial *trial, tfk_error *err) {
     tfk_index point[TFK_MAX_PARAMETERS];
     bool serves = can_serve(loop, trial, point);
-    tfk_status status = serves ? tfk_loop_evaluate(loop, point, trial, err) : TFK_OK;
+    tfk_status status =
+        serves ? tfk_campaign_evaluate(loop->campaign, loop->executor->instance, point, trial, err)
+               : TFK_OK;
     if (status || !serves || lacking_objective(loop, trial)) {
         tfk_trial_destroy(trial);
         return status;

@@ -2,12 +2,6 @@
 
 #include <stdlib.h>
 
-tfk_result *tfk_result_create(void) {
-    tfk_result *result = calloc(1, sizeof *result);
-    if (result) result->best = TFK_NO_TRIAL;
-    return result;
-}
-
 void tfk_result_destroy(tfk_result *result) {
     while (result) {
         tfk_result *next = result->next;

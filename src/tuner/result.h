@@ -19,7 +19,4 @@ struct tfk_result {
     json_t *summary; /* of the whole chain */
 };
 
-/* NULL if memory ran out. */
-tfk_result *tfk_result_create(void);
-
 #endif

@@ -44,7 +44,7 @@ static const tfk_settings defaults = {
 
 void tfk_settings_clear(tfk_settings *settings) {
     tfk_options_release(options, settings);
-    // RUNNER tfk_options_release(tfk_runner_options, &settings->runner);
+    tfk_options_release(tfk_runner_options, &settings->runner);
     tfk_strings_clear(&settings->options);
     tfk_strings_clear(&settings->starts);
     tfk_strings_clear(&settings->priors);
@@ -90,8 +90,8 @@ static tfk_status apply(tfk_settings *settings, const char *name, const char *va
         const tfk_searcher_ops *ops;
         TFK_TRY(tfk_searcher_find(value, &ops, err));
     }
-    // RUNNER if (tfk_option_find(tfk_runner_options, name)) return
-    // tfk_option_set(tfk_runner_options, &settings->runner, name, value, err);
+    if (tfk_option_find(tfk_runner_options, name))
+        return tfk_option_set(tfk_runner_options, &settings->runner, name, value, err);
     if (!tfk_option_find(options, name))
         return tfk_fail(err, TFK_INVALID, "the tuner has no setting '%s'; see tuner.h", name);
     return tfk_option_set(options, settings, name, value, err);

@@ -1,0 +1,221 @@
+/* The summary of `tune`, in words. */
+#include <math.h>
+#include <string.h>
+
+#include "tuning.h"
+
+enum { LOG_LINES = 8, MOST_LISTED = 20, MOST_TIES = 4 };
+
+static void print_shell_word(const char *word) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=,./:@%";
+    if (*word && !word[strspn(word, plain)]) {
+        printf(" %s", word);
+        return;
+    }
+    fputs(" '", stdout);
+    for (; *word; word++) {
+        if (*word == '\'') fputs("'\\'", stdout); /* close, escape one, and reopen with it */
+        putchar(*word);
+    }
+    putchar('\'');
+}
+
+static void print_size(const json_t *size) {
+    for (size_t i = 0; i < json_array_size(size); i++)
+        printf("%s%lld", i ? "x" : "", (long long)json_integer_value(json_array_get(size, i)));
+}
+
+/* `size` is named only if the file alone would give another. */
+static void print_run_command(const cli_arguments *arguments, const json_t *search,
+                              const json_t *config, const json_t *size) {
+    static const char *const passed_on[] = {"backend", "timeout", "compile-timeout", NULL};
+    char *text = cli_config_text(config);
+    fputs("    tunefork run", stdout);
+    print_shell_word(arguments->operands[0]);
+    fputs(" --config", stdout);
+    print_shell_word(text ? text : "");
+    tfk_free(text);
+    for (const char *const *flag = passed_on; *flag; flag++) {
+        if (!cli_value(arguments, *flag)) continue;
+        printf(" --%s", *flag);
+        print_shell_word(cli_value(arguments, *flag));
+    }
+    if (cli_value(arguments, "device"))
+        printf(" --device %lld", cli_count_in(json_object_get(search, "device"), "index"));
+    if (json_array_size(size) > 0) fputs(" --size ", stdout);
+    print_size(size);
+    putchar('\n');
+}
+
+static void print_failures(const json_t *search, const cli_arguments *arguments, bool sized) {
+    const json_t *failures = json_object_get(search, "failures");
+    for (size_t i = 0; i < json_array_size(failures); i++) {
+        const json_t *failure = json_array_get(failures, i);
+        printf("\n%lld failed as '%s', for example:\n", cli_count_in(failure, "count"),
+               cli_text_in(failure, "outcome"));
+        cli_print_log(stdout, cli_text_in(failure, "log"), LOG_LINES);
+        puts("  Repeat it with");
+        print_run_command(arguments, search, json_object_get(failure, "config"),
+                          sized ? json_object_get(search, "size") : NULL);
+    }
+    const json_t *rejected = json_object_get(search, "rejected");
+    const json_t *example = json_array_get(rejected, 0);
+    if (!example) return;
+    printf("\n%zu leaders were passed over for failing at another size, for example:\n",
+           json_array_size(rejected));
+    cli_print_log(stdout, cli_text_in(example, "log"), LOG_LINES);
+    puts("  Repeat it with");
+    print_run_command(arguments, search, json_object_get(example, "config"),
+                      json_object_get(example, "size"));
+}
+
+static void print_ties(const json_t *ties) {
+    for (size_t i = 0; i < json_array_size(ties) && i < MOST_TIES; i++) {
+        fputs(i ? "           " : "Ties       ", stdout);
+        cli_print_config(json_array_get(ties, i));
+        putchar('\n');
+    }
+}
+
+static void print_winner(const json_t *search, const char *objective) {
+    const json_t *best = json_object_get(search, "best");
+    const json_t *interval = json_object_get(best, "interval_ms");
+    if (!json_is_object(best)) {
+        puts("No configuration was correct.");
+        return;
+    }
+    fputs(interval ? "Best       " : "Best so far ", stdout);
+    cli_print_config(json_object_get(best, "config"));
+    fputs("\n           ", stdout);
+    cli_print_score(best, objective);
+    if (interval) {
+        printf(", 95 %% interval %s",
+               cli_duration(json_number_value(json_array_get(interval, 0))).text);
+        printf(" to %s", cli_duration(json_number_value(json_array_get(interval, 1))).text);
+    }
+    putchar('\n');
+    print_ties(json_object_get(best, "ties"));
+}
+
+static void print_default(const json_t *search, const char *objective) {
+    const json_t *standard = json_object_get(search, "default");
+    if (!json_is_object(standard)) return;
+    fputs("Default    ", stdout);
+    cli_print_config(json_object_get(standard, "config"));
+    fputs("\n           ", stdout);
+    if (strcmp(cli_text_in(standard, "outcome"), "correct") == 0) {
+        cli_print_score(standard, objective);
+    } else {
+        printf("failed as '%s'", cli_text_in(standard, "outcome"));
+    }
+    double gain = cli_number_in(json_object_get(search, "best"), "gain");
+    if (!isnan(gain))
+        printf("; the best is %.2fx as %s", gain, strcmp(objective, "time_ms") ? "good" : "fast");
+    putchar('\n');
+}
+
+static void print_counts(const json_t *search) {
+    const json_t *space = json_object_get(search, "space");
+    long long trials = cli_count_in(search, "trials"), fresh = cli_count_in(search, "new_trials");
+    printf("Trials     %lld", trials);
+    if (json_is_string(space)) printf(" of %s", json_string_value(space));
+    if (json_is_integer(space)) printf(" of %lld", cli_count_in(search, "space"));
+    if (fresh < trials) printf(" (%lld new, %lld reused)", fresh, trials - fresh);
+    const char *outcome, *separator = ":";
+    json_t *count;
+    json_object_foreach(json_object_get(search, "outcomes"), outcome, count) {
+        printf("%s %lld %s", separator, (long long)json_integer_value(count), outcome);
+        separator = ",";
+    }
+    if (cli_count_in(search, "profiles"))
+        printf("; %lld profiles", cli_count_in(search, "profiles"));
+    printf("\nStopped    %s\n", cli_text_in(search, "reason"));
+}
+
+static void print_reference(const char *kind) {
+    static const char *const texts[][2] = {
+        {"none", "outputs were not compared"},
+        {"default", "against the default configuration's output, as there is no reference"},
+        {"kernel", "against the reference kernel"},
+        {"data", "against the reference data"},
+        {"command", "by the check command"},
+    };
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+        if (strcmp(kind, texts[i][0]) == 0) printf("Checked    %s\n", texts[i][1]);
+    }
+}
+
+static void print_breakdown(const json_t *breakdown) {
+    static const char *const parts[][2] = {
+        {"startup_ms", "start-up"}, {"compile_ms", "compiling"},       {"check_ms", "checking"},
+        {"timing_ms", "timing"},    {"search_ms", "searching"},        {"store_ms", "storing"},
+        {"finals_ms", "finals"},    {"device_idle_ms", "device idle"},
+    };
+    if (!breakdown) return;
+    printf("Time       %.2f s:", cli_number_in(breakdown, "total_ms") / 1e3);
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+        printf("%s%s %s %.2f", i ? "," : "", i == 4 ? "\n          " : "", parts[i][1],
+               fmax(0, cli_number_in(breakdown, parts[i][0])) / 1e3);
+    }
+    putchar('\n');
+}
+
+static void print_front(const json_t *front, const json_t *summary) {
+    if (!front) return;
+    printf("\nPareto front (%zu):\n", json_array_size(front));
+    for (size_t i = 0; i < json_array_size(front) && i < MOST_LISTED; i++) {
+        const json_t *member = json_array_get(front, i);
+        printf("    %.5g %s, %.5g %s: ", cli_number_in(member, "objective"),
+               cli_text_in(summary, "objective"), cli_number_in(member, "second_objective"),
+               cli_text_in(summary, "second_objective"));
+        cli_print_config(json_object_get(member, "config"));
+        putchar('\n');
+    }
+    if (json_array_size(front) > MOST_LISTED) puts("    ... (--json lists them all)");
+}
+
+static void print_search(const json_t *search, const json_t *summary,
+                         const cli_arguments *arguments) {
+    const char *objective = cli_text_in(summary, "objective");
+    const json_t *device = json_object_get(search, "device"),
+                 *size = json_object_get(search, "size");
+    fputs(cli_text_in(summary, "name"), stdout);
+    if (device) printf(" on %s (%s)", cli_text_in(device, "name"), cli_text_in(device, "backend"));
+    if (json_array_size(size) > 0) fputs(" at size ", stdout);
+    print_size(size);
+    putchar('\n');
+    print_winner(search, objective);
+    print_default(search, objective);
+    print_counts(search);
+    print_reference(cli_text_in(search, "reference"));
+    print_breakdown(json_object_get(search, "breakdown"));
+    print_front(json_object_get(search, "pareto"), summary);
+    print_failures(search, arguments, search != summary || cli_value(arguments, "size"));
+}
+
+static void print_compromise(const json_t *search) {
+    const json_t *compromise = json_object_get(search, "compromise");
+    if (!compromise) return;
+    printf("Over all sizes on %s\n", cli_text_in(json_object_get(search, "device"), "name"));
+    if (!json_is_object(compromise)) {
+        puts("No configuration is known to be correct at every size.");
+        return;
+    }
+    fputs("Compromise ", stdout);
+    cli_print_config(json_object_get(compromise, "config"));
+    printf("\n           %.1f %% behind each size's best on average, %.1f %% at worst\n",
+           100 * (cli_number_in(compromise, "mean_slowdown") - 1),
+           100 * (cli_number_in(compromise, "worst_slowdown") - 1));
+}
+
+void cli_print_tuning(const json_t *summary, const cli_arguments *arguments) {
+    const json_t *searches = json_object_get(summary, "searches");
+    if (!searches) print_search(summary, summary, arguments);
+    for (size_t i = 0; i < json_array_size(searches); i++) {
+        print_search(json_array_get(searches, i), summary, arguments);
+        putchar('\n');
+    }
+    for (size_t i = 0; i < json_array_size(searches); i++)
+        print_compromise(json_array_get(searches, i));
+}

@@ -1,0 +1,309 @@
+/* The search times each candidate once, in its own moment, so its order among near equals is
+ * partly luck. Here every leader that luck could have kept from first place is checked again and
+ * timed interleaved with the others. The best few then meet once more, so that the winner's time
+ * is not the luckiest of many. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/stats.h"
+#include "tuner/probe.h"
+#include "tuner/station.h"
+#include "tuner/summary.h"
+#include "tuner/verdict.h"
+
+enum {
+    LAST_HEAT = 4, /* how many meet at the end, besides the default */
+    WIDEST_HEAT = 64,
+    ROUNDS = 25, /* about how often the runner times each; only for estimating the cost */
+};
+
+typedef struct entrant {
+    size_t position;
+    double cost;
+} entrant;
+
+typedef struct finals {
+    tfk_station *station;
+    tfk_loop *loop;
+    entrant *ranking; /* the eligible trials, best first */
+    size_t eligible;
+    enum standing {
+        UNVETTED,
+        VETTED,
+        REJECTED
+    } *
+        standings;       /* at the further sizes, by position */
+    double *searched_ms; /* each trial's time before the finals */
+    tfk_checker checker;
+    size_t heat[WIDEST_HEAT + 1], heat_size;
+    size_t failures;
+} finals;
+
+static int compare_entrants(const void *left, const void *right) {
+    const entrant *a = left, *b = right;
+    if (a->cost != b->cost) return a->cost < b->cost ? -1 : 1;
+    return a->position < b->position ? -1 : 1;
+}
+
+static void enter(finals *self, size_t position) {
+    double cost = tfk_loop_cost(self->loop, position);
+    if (!isnan(cost) && self->standings[position] != REJECTED)
+        self->ranking[self->eligible++] = (entrant){position, cost};
+}
+
+static void rank_everyone(finals *self) {
+    self->eligible = 0;
+    for (size_t i = 0; i < tfk_loop_count(self->loop); i++) enter(self, i);
+    qsort(self->ranking, self->eligible, sizeof *self->ranking, compare_entrants);
+}
+
+static void rank_heat(finals *self) {
+    self->eligible = 0;
+    for (size_t i = 0; i < self->heat_size; i++) enter(self, self->heat[i]);
+    qsort(self->ranking, self->eligible, sizeof *self->ranking, compare_entrants);
+}
+
+static void add_to_heat(finals *self, size_t position) {
+    if (position == TFK_NO_TRIAL || isnan(tfk_loop_cost(self->loop, position))) return;
+    for (size_t i = 0; i < self->heat_size; i++) {
+        if (self->heat[i] == position) return;
+    }
+    self->heat[self->heat_size++] = position;
+}
+
+/* The largest of its samples over the smallest, less one. */
+static double scatter(const tfk_trial *trial) {
+    double low = INFINITY, high = 0;
+    for (size_t i = 0; i < trial->sample_count; i++) {
+        low = fmin(low, trial->samples_ms[i]);
+        high = fmax(high, trial->samples_ms[i]);
+    }
+    return low > 0 && high > low ? high / low - 1 : 0;
+}
+
+/* How far behind the leader, as a share, a trial may be and still be the best. A CPU is shared
+ * with the rest of the machine, which can slow a whole trial without scattering its samples. */
+static double doubt(const finals *self) {
+    double scatters[16];
+    size_t count = self->eligible < TFK_COUNT(scatters) ? self->eligible : TFK_COUNT(scatters);
+    for (size_t i = 0; i < count; i++)
+        scatters[i] = scatter(tfk_loop_trial(self->loop, self->ranking[i].position));
+    tfk_figures statistics = {0};
+    tfk_executor *executor = self->station->executor;
+    executor->ops->statistics(executor, &statistics, NULL);
+    double drift = tfk_figures_get(&statistics, "drift");
+    tfk_figures_clear(&statistics);
+    double least = strcmp(executor->device.type, "GPU") == 0 ? 0.02 : 0.3;
+    if (executor->device_count > 1) least += 0.05;
+    return fmin(1, fmax(least, fmax(2 * tfk_median(scatters, count), 1.5 * drift)));
+}
+
+/* What the wider heat may cost: little beside a long search, and a small part of a time limit. */
+static double allowance_ms(const finals *self) {
+    double limit_ms = self->station->campaign->settings.budget.time_ms;
+    double searched_ms = tfk_clock_ms() - self->loop->started_ms;
+    return limit_ms > 0 ? limit_ms / 5 : fmax(10e3, searched_ms / 4);
+}
+
+/* Configurations that build the same binary were measured once, and one can stand for them all. */
+static bool are_twins(const finals *self, size_t a, size_t b) {
+    const tfk_trial *first = tfk_loop_trial(self->loop, a), *second = tfk_loop_trial(self->loop, b);
+    return self->searched_ms[a] == self->searched_ms[b] &&
+           (tfk_figures_get(&first->figures, "same_binary") == 1 ||
+            tfk_figures_get(&second->figures, "same_binary") == 1);
+}
+
+static void choose_leaders(finals *self) {
+    double best = self->ranking[0].cost, reach = best + fabs(best) * doubt(self);
+    double left_ms = allowance_ms(self);
+    /* Once a leader has failed, its likes are suspect, so more are taken at a time. */
+    size_t fewest = LAST_HEAT - 1 + self->failures;
+    self->heat_size = 0;
+    for (size_t i = 0; i < self->eligible && self->heat_size < WIDEST_HEAT; i++) {
+        size_t position = self->ranking[i].position;
+        if (i > 0 && !self->failures && are_twins(self, self->ranking[i - 1].position, position))
+            continue;
+        left_ms -= ROUNDS * fmax(0.2, tfk_loop_trial(self->loop, position)->time_ms);
+        bool within_reach = self->ranking[i].cost <= reach && left_ms > 0;
+        if (self->heat_size >= fewest && !within_reach) break;
+        add_to_heat(self, position);
+    }
+}
+
+/* Failing at another size keeps a configuration from winning, but its trial here stays correct. */
+static tfk_status vet(finals *self, size_t position, tfk_error *err) {
+    tfk_station *station = self->station;
+    json_t *failure = NULL;
+    if (self->standings[position] != UNVETTED) return TFK_OK;
+    TFK_TRY(tfk_checker_check(&self->checker, tfk_loop_trial(self->loop, position)->config,
+                              &failure, err));
+    self->standings[position] = failure ? REJECTED : VETTED;
+    if (!failure) return TFK_OK;
+    self->failures++;
+    if (!station->rejected) station->rejected = json_array();
+    tfk_json_append(&station->rejected, failure);
+    return station->rejected ? TFK_OK : tfk_no_memory(err);
+}
+
+static void warn_of_relapse(const finals *self, const tfk_trial *trial) {
+    char *config = self->failures < LAST_HEAT ? tfk_config_text(trial->config) : NULL;
+    if (!config) return;
+    const char *log = tfk_trial_log(trial);
+    tfk_campaign_say(self->station->campaign, TFK_EVENT_WARNING,
+                     "%s passed once but not in the finals (%s), and cannot win: %.*s", config,
+                     tfk_outcome_name(trial->outcome), (int)strcspn(log, "\n"), log);
+    tfk_free(config);
+}
+
+/* The new trial keeps what only the first one found out, such as its cost and its counters. */
+static tfk_status inherit_findings(tfk_trial *fresh, const tfk_trial *old, tfk_error *err) {
+    fresh->elapsed_s = old->elapsed_s;
+    for (size_t i = 0; i < old->figures.count; i++) {
+        const struct tfk_figure *figure = &old->figures.items[i];
+        if (isnan(tfk_figures_get(&fresh->figures, figure->name)) ||
+            strcmp(figure->name, "compile_ms") == 0)
+            TFK_TRY(tfk_figures_set(&fresh->figures, figure->name, figure->value, err));
+    }
+    return tfk_figures_merge(&fresh->counters, &old->counters, err);
+}
+
+/* Takes over the trial. */
+static tfk_status replace(finals *self, size_t position, tfk_trial *fresh, tfk_error *err) {
+    tfk_loop *loop = self->loop;
+    tfk_trial *old = tfk_loop_trial(loop, position);
+    loop->result->found.trials[position] = fresh;
+    tfk_status status = inherit_findings(fresh, old, err);
+    tfk_trial_destroy(old);
+    TFK_TRY(status);
+    if (fresh->outcome != TFK_OUTCOME_CORRECT) {
+        warn_of_relapse(self, fresh);
+        self->failures++;
+    }
+    tfk_status derived = tfk_campaign_evaluate(loop->campaign, loop->executor->instance,
+                                               tfk_loop_point(loop, position), fresh, err);
+    if (loop->keep) TFK_TRY(loop->keep(loop->keeper, fresh, err));
+    return derived;
+}
+
+static tfk_status run_heat(finals *self, tfk_error *err) {
+    tfk_loop *loop = self->loop;
+    tfk_trial *trials[TFK_COUNT(self->heat)] = {0};
+    tfk_index *points = calloc(self->heat_size * loop->width + 1, sizeof *points);
+    if (!points) return tfk_no_memory(err);
+    for (size_t i = 0; i < self->heat_size; i++) {
+        memcpy(points + i * loop->width, tfk_loop_point(loop, self->heat[i]),
+               loop->width * sizeof *points);
+    }
+    tfk_status status =
+        loop->executor->ops->finals(loop->executor, points, self->heat_size, trials, err);
+    free(points);
+    TFK_TRY(status);
+    /* Every finding is recorded, whatever becomes of the others. */
+    for (size_t i = 0; i < self->heat_size; i++) {
+        tfk_status replaced = replace(self, self->heat[i], trials[i], status ? NULL : err);
+        if (!status) status = replaced;
+    }
+    return status;
+}
+
+static tfk_status vet_heat(finals *self, tfk_error *err) {
+    for (size_t i = 0; i < self->heat_size; i++) TFK_TRY(vet(self, self->heat[i], err));
+    return TFK_OK;
+}
+
+/* Ends early if a leader fails, since others then move up. */
+static tfk_status hold_round(finals *self, tfk_error *err) {
+    size_t failures = self->failures;
+    choose_leaders(self);
+    TFK_TRY(vet_heat(self, err));
+    if (self->failures > failures) return TFK_OK;
+    if (self->heat_size > LAST_HEAT) {
+        TFK_TRY(run_heat(self, err));
+        if (self->failures > failures) return TFK_OK;
+        rank_heat(self);
+        self->heat_size = 0;
+        for (size_t i = 0; i < self->eligible && i < LAST_HEAT; i++)
+            add_to_heat(self, self->ranking[i].position);
+    }
+    add_to_heat(self, tfk_loop_find(self->loop, self->station->standard));
+    TFK_TRY(vet_heat(self, err));
+    return run_heat(self, err);
+}
+
+/* Each member is offered as an answer, so each is checked again, until the front holds still. */
+static tfk_status check_front(finals *self, tfk_error *err) {
+    for (size_t failures = SIZE_MAX; failures != self->failures;) {
+        size_t *front, count;
+        TFK_TRY(tfk_pareto_front(self->loop, &front, &count, err));
+        failures = self->failures;
+        tfk_status status = TFK_OK;
+        for (size_t done = 0; !status && done < count;) {
+            self->heat_size = 0;
+            while (done < count && self->heat_size < WIDEST_HEAT) add_to_heat(self, front[done++]);
+            status = run_heat(self, err);
+        }
+        free(front);
+        TFK_TRY(status);
+    }
+    return TFK_OK;
+}
+
+static tfk_status declare_winner(finals *self, tfk_error *err) {
+    tfk_station *station = self->station;
+    tfk_loop *loop = self->loop;
+    size_t winner = self->eligible > 0 ? self->ranking[0].position : TFK_NO_TRIAL;
+    loop->result->best = winner;
+    if (winner == TFK_NO_TRIAL) {
+        station->verdict = json_object();
+        return station->verdict ? TFK_OK : tfk_no_memory(err);
+    }
+    const tfk_trial *best = tfk_loop_trial(loop, winner);
+    json_t *ties = json_array();
+    for (size_t i = 1; i < self->eligible; i++) {
+        const tfk_trial *other = tfk_loop_trial(loop, self->ranking[i].position);
+        if (tfk_verdict_is_tie(&station->campaign->objectives[0], best, other))
+            tfk_json_append(&ties, tfk_config_to_json(other->config));
+    }
+    station->verdict = tfk_verdict_describe(best);
+    tfk_json_put(&station->verdict, "ties", ties);
+    return station->verdict ? TFK_OK : tfk_no_memory(err);
+}
+
+static tfk_status compete(finals *self, tfk_error *err) {
+    if (self->station->campaign->objective_count == 2) TFK_TRY(check_front(self, err));
+    for (size_t failures = SIZE_MAX; failures != self->failures;) {
+        rank_everyone(self);
+        if (self->eligible == 0) return declare_winner(self, err);
+        failures = self->failures;
+        TFK_TRY(hold_round(self, err));
+    }
+    rank_heat(self);
+    return declare_winner(self, err);
+}
+
+tfk_status tfk_finals_hold(tfk_station *station, tfk_error *err) {
+    tfk_loop *loop = &station->loop;
+    size_t count = tfk_loop_count(loop);
+    finals self = {
+        .station = station,
+        .loop = loop,
+        .ranking = calloc(count + 1, sizeof *self.ranking),
+        .standings = calloc(count + 1, sizeof *self.standings),
+        .searched_ms = calloc(count + 1, sizeof *self.searched_ms),
+        .checker = {.campaign = station->campaign, .device = &station->executor->device}};
+    bool allocated = self.ranking && self.standings && self.searched_ms;
+    for (size_t i = 0; allocated && i < count; i++)
+        self.searched_ms[i] = tfk_loop_trial(loop, i)->time_ms;
+    if (tfk_result_best(loop->result)) tfk_loop_announce(loop, TFK_EVENT_FINALS, NULL);
+    tfk_status status = allocated ? compete(&self, err) : tfk_no_memory(err);
+    if (status && allocated) {
+        rank_everyone(&self);
+        loop->result->best = self.eligible > 0 ? self.ranking[0].position : TFK_NO_TRIAL;
+    }
+    tfk_checker_clear(&self.checker);
+    free(self.ranking);
+    free(self.standings);
+    free(self.searched_ms);
+    return status;
+}

@@ -1,0 +1,29 @@
+/* Trying configurations at another size than the one they were found at. */
+#ifndef TFK_TUNER_PROBE_H
+#define TFK_TUNER_PROBE_H
+
+#include "tuner/campaign.h"
+#include "tuner/executor.h"
+
+/* A prepared runner at `size`, on this machine's device that `like` describes. With `timing` false
+ * it only checks, and so may run beside a runner that holds the device. */
+tfk_status tfk_probe_open(const tfk_campaign *campaign, const tfk_device *like,
+                          const tfk_size *size, bool timing, tfk_executor **out, tfk_error *err);
+/* Sets `*out` to NULL if the constraints rule the configuration out at the probe's size. */
+tfk_status tfk_probe_try(const tfk_campaign *campaign, tfk_executor *probe,
+                         const tfk_config *config, tfk_trial **out, tfk_error *err);
+
+/* Checks configurations at the problem's further sizes. Set the first two members and zero the
+ * rest. */
+typedef struct tfk_checker {
+    const tfk_campaign *campaign;
+    const tfk_device *device;
+    tfk_executor **probes; /* one for each size, opened when it is first needed */
+} tfk_checker;
+
+/* Sets `*failure` to NULL, or to {config, size, outcome, log} of the first size that fails. */
+tfk_status tfk_checker_check(tfk_checker *checker, const tfk_config *config, json_t **failure,
+                             tfk_error *err);
+void tfk_checker_clear(tfk_checker *checker);
+
+#endif

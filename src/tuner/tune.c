@@ -1,0 +1,260 @@
+/* A whole run: for each size, a search on each kind of device, side by side. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "tuner/compromise.h"
+#include "tuner/hub.h"
+#include "tuner/replay.h"
+#include "tuner/station.h"
+#include "tuner/summary.h"
+
+enum { WAIT_MS = 50 };
+
+typedef struct tuning {
+    tfk_campaign campaign;
+    tfk_hub hub;
+    tfk_store *store;
+    json_t *summary;
+
+    /* At the current size. */
+    tfk_executors kinds; /* one for each kind of device */
+    tfk_station *stations;
+    size_t station_count;
+} tuning;
+
+/* The keys of a problem with callbacks never match, but its runners are all in this process. */
+static bool share_a_search(const tfk_executor *a, const tfk_executor *b) {
+    if (tfk_executor_runner(a) && tfk_executor_runner(b))
+        return tfk_devices_are_equal(&a->device, &b->device);
+    return tfk_hash_equal(a->key, b->key);
+}
+
+/* Moves the executors that are like the one at `first` next to it, and returns how many they are.
+ */
+static size_t gather_alike(tfk_executors *list, size_t first) {
+    size_t end = first + 1;
+    for (size_t i = end; i < list->count; i++) {
+        tfk_executor *other = list->items[i];
+        if (!share_a_search(list->items[first], other)) continue;
+        list->items[i] = list->items[end];
+        list->items[end++] = other;
+    }
+    return end - first;
+}
+
+static tfk_status pool_equal_devices(tuning *self, tfk_error *err) {
+    tfk_executors *list = &self->kinds;
+    for (size_t i = 0; i < list->count; i++) {
+        size_t alike = gather_alike(list, i);
+        if (alike == 1) continue;
+        tfk_executor **group = &list->items[i];
+        TFK_TRY(
+            tfk_executor_create_pool(group, alike, &self->campaign.settings.runner, group, err));
+        memmove(group + 1, group + alike, (list->count - i - alike) * sizeof(tfk_executor *));
+        list->count -= alike - 1;
+    }
+    return TFK_OK;
+}
+
+static tfk_status open_stations(tuning *self, const tfk_size *size, double deadline_ms,
+                                tfk_error *err) {
+    tfk_campaign *campaign = &self->campaign;
+    const tfk_settings *settings = &campaign->settings;
+    TFK_TRY(tfk_remotes_request(&self->hub, size, err));
+    TFK_TRY(tfk_executors_open(&self->kinds, campaign->problem, size, &settings->runner,
+                               (size_t)settings->slot, (size_t)settings->slots, err));
+    const tfk_strings *inputs = tfk_instance_files(self->kinds.items[0]->instance);
+    for (size_t i = 0; i < inputs->count; i++)
+        TFK_TRY(tfk_campaign_protect(campaign, inputs->items[i], err));
+    TFK_TRY(tfk_remotes_add(&self->hub, size, &self->kinds, err));
+    TFK_TRY(pool_equal_devices(self, err));
+    self->stations = calloc(self->kinds.count, sizeof *self->stations);
+    if (!self->stations) return tfk_no_memory(err);
+    for (size_t i = 0; i < self->kinds.count; i++) {
+        self->station_count++;
+        TFK_TRY(tfk_station_open(&self->stations[i], campaign, self->kinds.items[i], self->store,
+                                 deadline_ms, err));
+    }
+    return TFK_OK;
+}
+
+static void close_stations(tuning *self) {
+    for (size_t i = 0; i < self->station_count; i++) tfk_station_clear(&self->stations[i]);
+    free(self->stations);
+    self->stations = NULL;
+    self->station_count = 0;
+    tfk_executors_clear(&self->kinds);
+}
+
+static tfk_status search_alone(tfk_loop *loop, tfk_error *err) {
+    for (bool idle; !tfk_loop_has_ended(loop);) TFK_TRY(tfk_loop_step(loop, WAIT_MS, &idle, err));
+    return TFK_OK;
+}
+
+static tfk_status search_side_by_side(tuning *self, tfk_error *err) {
+    for (bool searching = true; searching;) {
+        bool all_idle = true;
+        searching = false;
+        for (size_t i = 0; i < self->station_count; i++) {
+            tfk_station *station = &self->stations[i];
+            if (tfk_loop_has_ended(&station->loop)) continue;
+            bool idle;
+            TFK_TRY(tfk_station_refresh_priors(station, err));
+            TFK_TRY(tfk_loop_step(&station->loop, 0, &idle, err));
+            all_idle &= idle;
+            searching = true;
+        }
+        if (searching && all_idle)
+            tfk_executors_wait(self->kinds.items, self->kinds.count, WAIT_MS);
+    }
+    return TFK_OK;
+}
+
+static tfk_status tune_size(tuning *self, const tfk_size *size, double deadline_ms,
+                            tfk_error *err) {
+    tfk_status status = open_stations(self, size, deadline_ms, err);
+    if (!status) {
+        status = self->station_count == 1 ? search_alone(&self->stations[0].loop, err)
+                                          : search_side_by_side(self, err);
+    }
+    if (status != TFK_INTERRUPTED) TFK_TRY(status);
+    /* Searchers go first, since finals replace the trials that others hold as priors. */
+    for (size_t i = 0; i < self->station_count; i++) tfk_loop_end_search(&self->stations[i].loop);
+    for (size_t i = 0; i < self->station_count; i++)
+        TFK_TRY(tfk_station_conclude(&self->stations[i], err));
+    return TFK_OK;
+}
+
+static bool goes_on(const tuning *self) {
+    return !self->campaign.stopped && !tfk_campaign_interrupted(&self->campaign);
+}
+
+/* Each size gets an equal share of the time that is left. */
+static tfk_status tune_each_size(tuning *self, tfk_error *err) {
+    const tfk_campaign *campaign = &self->campaign;
+    const tfk_sizes *sizes = &campaign->problem->sizes;
+    size_t count = sizes->count > 0 ? sizes->count : 1;
+    double limit_ms = campaign->settings.budget.time_ms;
+    tfk_status status = TFK_OK;
+    for (size_t i = 0; !status && i < count && (i == 0 || goes_on(self)); i++) {
+        double now_ms = tfk_clock_ms(), left_ms = campaign->started_ms + limit_ms - now_ms;
+        double deadline_ms = limit_ms > 0 ? now_ms + left_ms / (double)(count - i) : 0;
+        status = tune_size(self, sizes->count > 0 ? &sizes->items[i] : NULL, deadline_ms, err);
+        close_stations(self);
+    }
+    return status;
+}
+
+/* One for each kind of device; the first size's results name them all. */
+static tfk_status find_compromises(tuning *self, tfk_error *err) {
+    tfk_campaign *campaign = &self->campaign;
+    if (campaign->problem->sizes.count < 2 || !goes_on(self)) return TFK_OK;
+    const tfk_size *first_size = &campaign->first->found.run.size;
+    for (tfk_result *result = campaign->first;
+         result && tfk_size_equal(&result->found.run.size, first_size); result = result->next) {
+        json_t *compromise = NULL;
+        tfk_error why;
+        tfk_status status = tfk_compromise_find(campaign, result, &compromise, &why);
+        if (status == TFK_INTERRUPTED) break;
+        if (status == TFK_UNAVAILABLE) {
+            tfk_campaign_say(campaign, TFK_EVENT_WARNING, "no compromise: %s", why.message);
+            continue;
+        }
+        if (status) return tfk_fail(err, status, "%s", why.message);
+        if (json_object_set_new(result->report, "compromise", compromise))
+            return tfk_no_memory(err);
+    }
+    return TFK_OK;
+}
+
+static tfk_status tune_live(tuning *self, tfk_error *err) {
+    tfk_campaign *campaign = &self->campaign;
+    const char *db = campaign->settings.db;
+    TFK_TRY(tfk_campaign_prepare_search(campaign, err));
+    if (!db || strcmp(db, ":memory:") != 0) {
+        TFK_TRY(tfk_store_open(db, TFK_STORE_WRITE, &self->store, err));
+        TFK_TRY(tfk_campaign_protect(campaign, tfk_store_path(self->store), err));
+        tfk_json_put(&self->summary, "db", tfk_json_text(tfk_store_path(self->store)));
+    }
+    tfk_summary_add_method(&self->summary, campaign);
+    TFK_TRY(tfk_hub_begin(&self->hub, campaign, err));
+    TFK_TRY(tune_each_size(self, err));
+    return find_compromises(self, err);
+}
+
+static tfk_status simulate(tuning *self, tfk_error *err) {
+    tfk_campaign *campaign = &self->campaign;
+    tfk_instance *instance = NULL;
+    campaign->settings.seeds = 1;
+    tfk_status status = tfk_instance_create(campaign->problem, NULL, &instance, err);
+    if (!status) status = tfk_instance_bind(instance, NULL, err);
+    if (!status) {
+        status = tfk_campaign_replay(campaign, campaign->settings.simulate, instance,
+                                     &self->summary, err);
+    }
+    tfk_instance_destroy(instance);
+    return status;
+}
+
+static void add_count(json_t **totals, const char *key, json_int_t count) {
+    tfk_json_put(totals, key, json_integer(tfk_json_get_int(*totals, key) + count));
+}
+
+/* The first search's report, with the counts of all and, if there are several, each of them. */
+static tfk_status summarise(tuning *self, tfk_error *err) {
+    tfk_campaign *campaign = &self->campaign;
+    json_t **summary = &self->summary;
+    if (!campaign->first) {
+        /* It was interrupted before any search began. */
+        TFK_TRY(tfk_campaign_add_result(campaign, err));
+        campaign->last->report =
+            json_pack("{sn si si s{}}", "best", "trials", 0, "new_trials", 0, "outcomes");
+    }
+    if (!*summary || json_object_update(*summary, campaign->first->report))
+        return tfk_no_memory(err);
+    tfk_json_put(summary, "name",
+                 tfk_json_text(campaign->problem->name ? campaign->problem->name : ""));
+    if (tfk_campaign_interrupted(campaign)) {
+        tfk_json_put(summary, "stop", json_string("interrupted"));
+        tfk_json_put(summary, "reason", json_string("interrupted"));
+    }
+    if (!campaign->first->next) return TFK_OK;
+    json_t *searches = json_array(), *outcomes = json_object();
+    for (const tfk_result *result = campaign->first; result; result = result->next) {
+        tfk_json_append(&searches, json_incref(result->report));
+        for (size_t i = 0; i < result->found.count; i++)
+            add_count(&outcomes, tfk_outcome_name(result->found.trials[i]->outcome), 1);
+        if (result == campaign->first) continue;
+        add_count(summary, "trials", tfk_json_get_int(result->report, "trials"));
+        add_count(summary, "new_trials", tfk_json_get_int(result->report, "new_trials"));
+    }
+    tfk_json_put(summary, "outcomes", outcomes);
+    tfk_json_put(summary, "searches", searches);
+    return TFK_OK;
+}
+
+static tfk_status run(tuning *self, tfk_result **out, tfk_error *err) {
+    tfk_campaign *campaign = &self->campaign;
+    TFK_TRY(tfk_campaign_protect(campaign, campaign->problem->path, err));
+    TFK_TRY(campaign->settings.simulate ? simulate(self, err) : tune_live(self, err));
+    TFK_TRY(summarise(self, err));
+    return tfk_campaign_conclude(campaign, json_incref(self->summary), out, err);
+}
+
+tfk_status tfk_tune(tfk_tuner *tuner, const tfk_problem *problem, tfk_result **out,
+                    tfk_error *err) {
+    if (!tuner || !problem || !out) {
+        if (tuner && !tuner->running) tfk_peers_dismiss(&tuner->peers);
+        return tfk_fail(err, TFK_INVALID, "tfk_tune needs a tuner, a problem and an output");
+    }
+    tuning self = {.summary = json_object()};
+    tfk_status status = tfk_campaign_begin(&self.campaign, tuner, problem, err);
+    if (!status) status = run(&self, out, err);
+    if (self.campaign.tuner) tfk_peers_dismiss(&tuner->peers);
+    tfk_hub_clear(&self.hub);
+    tfk_store_close(self.store);
+    json_decref(self.summary);
+    tfk_campaign_end(&self.campaign);
+    return status;
+}
