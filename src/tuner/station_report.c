@@ -80,6 +80,7 @@ static json_t *describe_time(tfk_station *station) {
     tfk_json_put(&json, "search_ms", tfk_json_number(loop->search_ms));
     tfk_json_put(&json, "store_ms", tfk_json_number(station->store_ms));
     tfk_json_put(&json, "finals_ms", tfk_json_number(station->finals_ms));
+    tfk_json_put(&json, "cpu_ms", tfk_json_number((double)clock() * 1e3 / CLOCKS_PER_SEC));
     tfk_json_put(&json, "total_ms", tfk_json_number(tfk_clock_ms() - loop->campaign->started_ms));
     return json;
 }

@@ -1,0 +1,70 @@
+"""What a second run reuses, and what it must not."""
+
+import time
+
+import pytest
+from clockwork import counts, read_until, write_problem
+
+ALL = ("--searcher", "exhaustive")
+
+
+def test_a_finished_command_runs_nothing_and_a_larger_budget_continues(tunefork, tmp_path):
+    problem = write_problem(tmp_path, "range(1, 9)")
+    first = tunefork.json("tune", problem, "--max-trials", 3)
+    again = tunefork.json("tune", problem, "--max-trials", 3)
+    assert (counts(first), counts(again)) == ((3, 3), (3, 0))
+    assert again["best"] == first["best"] and again["breakdown"]["builds"] == 0
+    assert counts(tunefork.json("tune", problem, "--max-trials", 5)) == (5, 2)
+    assert counts(tunefork.json("tune", problem, "--max-trials", 2)) == (5, 0)
+    assert counts(tunefork.json("tune", problem, "--max-trials", 2, "--no-resume")) == (2, 2)
+
+
+@pytest.mark.parametrize("changes", [{}, {"default": None}, {"default": None, "Reference": None}])
+def test_adding_a_value_runs_only_that(tunefork, tmp_path, changes):
+    tunefork("tune", write_problem(tmp_path, "[1, 2]", **changes), *ALL)
+    summary = tunefork.json("tune", write_problem(tmp_path, "[3, 1, 2]", **changes), *ALL)
+    assert (counts(summary), summary["best"]["config"]) == ((3, 1), {"A": 3})
+
+
+@pytest.mark.parametrize("change", ["source", "header", "option", "default"])
+def test_a_change_that_could_matter_reuses_nothing(tunefork, tmp_path, change):
+    problem = write_problem(tmp_path, "[1, 2]")
+    tunefork("tune", problem)
+    changes = {
+        "source": {"time": "A"},
+        "option": {"CompilerOptions": ["-O1"]},
+        "default": {"default": 2},
+    }
+    write_problem(tmp_path, "[1, 2]", **changes.get(change, {}))
+    if change == "header":
+        (tmp_path / "base.h").write_text("#define BASE 2.0\n")
+    summary = tunefork.json("tune", problem)
+    assert (counts(summary), summary["priors"]) == ((2, 2), 1)
+
+
+def test_a_kill_during_a_slow_trial_loses_no_earlier_one(tunefork, tmp_path):
+    stall = tmp_path / "stall"
+    stall.touch()
+    problem = write_problem(
+        tmp_path, body=f'if (A == 4 && access("{stall}", F_OK) == 0) sleep(600);'
+    )
+    with tunefork.start("tune", problem, *ALL, "--window=1", "--verbose") as process:
+        read_until(process.stderr, "] trial ", times=3)
+        time.sleep(1)
+        process.kill()
+    stall.unlink()
+    assert counts(tunefork.json("tune", problem, *ALL)) == (4, 1)
+
+
+def test_only_a_longer_deadline_retries_a_timeout(tunefork, tmp_path):
+    problem = write_problem(tmp_path, "[1, 2]", "A", "if (A == 2) sleep(600);")
+    for timeout, new_trials in [("300ms", 2), ("300ms", 0), ("500ms", 1)]:
+        summary = tunefork.json("tune", problem, "--timeout", timeout)
+        assert (summary["new_trials"], summary["outcomes"]["timeout"]) == (new_trials, 1)
+
+
+def test_known_results_are_not_measured_and_memory_keeps_nothing(tunefork, tmp_path):
+    (tmp_path / "known.csv").write_text("A,time_ms\n2,2\n4,2\n")
+    flags = ["--known", "known.csv", "--db", ":memory:"]
+    assert counts(tunefork.json("tune", write_problem(tmp_path), *flags)) == (4, 2)
+    assert not tunefork.db.exists() and not (tmp_path / ":memory:").exists()
