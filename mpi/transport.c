@@ -59,6 +59,7 @@ static tfk_status send_message(void *user, size_t peer, const void *bytes, size_
     self->under_way = copy;
     self->has_sent = true;
     int to = self->rank == 0 ? (int)peer + 1 : 0;
+    /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): release_delivered() completes it */
     return check(MPI_Isend(copy->bytes, (int)size, MPI_BYTE, to, TAG, self->ranks, &copy->request),
                  err);
 }

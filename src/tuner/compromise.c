@@ -42,7 +42,7 @@ static tfk_status find_candidate(contest *self, const tfk_config *config, candid
     tfk_hash_add_text(&key, text);
     tfk_free(text);
     size_t position = self->count;
-    if (!tfk_table_find(&self->positions, key, &position)) {
+    if (self->count == 0 || !tfk_table_find(&self->positions, key, &position)) {
         if (!TFK_RESERVE(self->candidates, self->capacity, position + 1) ||
             !tfk_table_put(&self->positions, key, position))
             return tfk_no_memory(err);

@@ -69,7 +69,7 @@ static tfk_status open_stations(tuning *self, const tfk_size *size, double deadl
         TFK_TRY(tfk_campaign_protect(campaign, inputs->items[i], err));
     TFK_TRY(tfk_remotes_add(&self->hub, size, &self->kinds, err));
     TFK_TRY(pool_equal_devices(self, err));
-    self->stations = calloc(self->kinds.count, sizeof *self->stations);
+    self->stations = calloc(self->kinds.count + 1, sizeof *self->stations);
     if (!self->stations) return tfk_no_memory(err);
     for (size_t i = 0; i < self->kinds.count; i++) {
         self->station_count++;

@@ -18,7 +18,7 @@ double variant(int n, const float *x, float *y) {
 
 
 def write_problem(folder, values="[1, 2, 3, 4]", time="(A - 3) * (A - 3)", body="", **changes):
-    """A problem in A. Keywords set `default`, top-level keys, or keys of the kernel; None removes."""
+    """A problem in A. Keywords set `default` or keys of the file or kernel; None removes one."""
     (folder / "base.h").write_text("#define BASE 1.0\n")
     (folder / "kernel.c").write_text(SOURCE.replace("BODY", body).replace("TIME", time))
     parameter = {"Name": "A", "Values": values, "Default": changes.pop("default", 1)}

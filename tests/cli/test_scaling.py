@@ -102,7 +102,8 @@ def test_ranks_need_no_files_and_any_number_resumes(tunefork, mpirun, tmp_path):
 
 def test_a_stuck_rank_holds_back_only_the_trial_it_is_in(mpirun, tmp_path):
     """Rank 1 gets through its reference, and then waits until rank 0 has run the last variant."""
-    body = f"""if (*getenv("OMPI_COMM_WORLD_RANK") == '0') close(creat("{tmp_path}/ran" TEXT(A), 0600));
+    body = f"""if (*getenv("OMPI_COMM_WORLD_RANK") == '0')
+            close(creat("{tmp_path}/ran" TEXT(A), 0600));
         else for (int a = '2'; a <= '8'; a++) {{
             char path[] = "{tmp_path}/ran?";
             path[sizeof path - 2] = a;

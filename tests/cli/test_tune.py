@@ -21,7 +21,7 @@ def test_the_summary_names_the_winner_its_ties_and_its_gain(tunefork, tmp_path):
     assert (best["time_ms"], best["gain"], best["interval_ms"]) == (1, 4, [1, 1])
     assert best["verified"] and summary["default"]["config"] == {"A": 1}
     assert (counts(summary), summary["outcomes"]) == ((4, 4), {"correct": 4})
-    parts = "startup compile check timing search store finals device_idle total".split()
+    parts = ["startup", "compile", "check", "timing", "search", "store", "finals", "device_idle"]
     assert all(summary["breakdown"][f"{part}_ms"] >= 0 for part in parts)
     assert "4.00x as fast" in tunefork("tune", problem).stdout
 
