@@ -10,33 +10,51 @@ typedef struct auto_settings {
     double tolerance;
 } auto_settings;
 
-static const auto_settings defaults = {.opening = 6, .patience = 40, .tolerance = 0.05};
+static const auto_settings defaults = {.opening = 5, .tolerance = 0.05};
 
 static const tfk_option options[] = {
     {"opening", TFK_OPTION_INT, offsetof(auto_settings, opening), 1, 1e9, NULL,
      "trials before the model takes over"},
-    {"patience", TFK_OPTION_INT, offsetof(auto_settings, patience), 1, 1e9, NULL,
-     "without a budget: the fewest trials without progress before stopping"},
+    {"patience", TFK_OPTION_INT, offsetof(auto_settings, patience), 0, 1e9, NULL,
+     "without a budget: trials without progress before it may stop; 0 suits it to the space"},
     {"tolerance", TFK_OPTION_REAL, offsetof(auto_settings, tolerance), 0, 1, NULL,
      "without a budget: the share by which the result may miss the optimum"},
     {0},
 };
 
+enum { LEAST_PATIENCE = 65, PATIENCE_PER_PARAMETER = 6, LEAST_RESULTS = 3 };
+/* Times the patience: when it stops whatever the model hopes, or though nothing was correct. */
+enum { LONGEST_WAIT = 5 };
+
+#define PROGRESS 0.01 /* the share by which a result must improve to count */
+#define FAINT_HOPE 0.03
+
 typedef struct guided {
     const tfk_search_context *context;
     const auto_settings *settings;
     tfk_surrogate *surrogate;
-    size_t told, correct;
+    size_t told, correct, patience;
     size_t told_at_progress;
     double cost_at_progress;
     char reason[200];
+
 } guided;
+
+static size_t usual_patience(const tfk_space *space) {
+    size_t patience = 0;
+    for (size_t p = 0; p < tfk_space_parameter_count(space); p++) {
+        if (tfk_space_value_count(space, p) > 1) patience += PATIENCE_PER_PARAMETER;
+    }
+    return patience > LEAST_PATIENCE ? patience : LEAST_PATIENCE;
+}
 
 static tfk_status auto_create(const tfk_search_context *context, const void *settings, void **out,
                               tfk_error *err) {
     guided *self = malloc(sizeof *self);
     if (!self) return tfk_no_memory(err);
     *self = (guided){.context = context, .settings = settings, .cost_at_progress = NAN};
+    self->patience = self->settings->patience ? (size_t)self->settings->patience
+                                              : usual_patience(context->space);
     tfk_status status = tfk_surrogate_create(context, &self->surrogate, err);
     if (status == TFK_OK) {
         *out = self;
@@ -63,16 +81,18 @@ static double hope(const guided *self, const tfk_forecast *forecasts, size_t cou
 
 /* If so, writes the reason. */
 static bool should_stop(guided *self, const tfk_forecast *forecasts, size_t count) {
-    size_t idle = self->told - self->told_at_progress, patience = self->settings->patience;
-    if (!self->context->stop_when_done || idle < patience) return false;
+    size_t idle = self->told - self->told_at_progress;
+    if (!self->context->stop_when_done || idle < self->patience) return false;
+    bool weary = idle >= LONGEST_WAIT * self->patience;
     if (self->correct == 0) {
         snprintf(self->reason, sizeof self->reason, "none of %zu trials was correct", self->told);
-        return idle >= 10 * patience;
+        return weary;
     }
-    if (idle < 5 * patience && hope(self, forecasts, count) > 0.1) return false;
+    bool hopeless = hope(self, forecasts, count) < FAINT_HOPE;
     snprintf(self->reason, sizeof self->reason,
-             "more search is unlikely to pay: the last %zu trials gained less than 1 %%", idle);
-    return true;
+             "more search is unlikely to pay: the last %zu trials gained less than 1 %%%s", idle,
+             hopeless ? ", and the model expects nothing much better" : "");
+    return hopeless || weary;
 }
 
 static tfk_status auto_ask(void *searcher, tfk_proposal *proposal, tfk_error *err) {
@@ -80,7 +100,7 @@ static tfk_status auto_ask(void *searcher, tfk_proposal *proposal, tfk_error *er
     const tfk_search_context *context = self->context;
     const tfk_forecast *forecasts = NULL;
     size_t count = 0;
-    if (context->claimed->count >= (size_t)self->settings->opening && self->told >= 3) {
+    if (context->claimed->count >= (size_t)self->settings->opening && self->told >= LEAST_RESULTS) {
         TFK_TRY(tfk_surrogate_forecast(self->surrogate, &forecasts, &count, err));
         if (should_stop(self, forecasts, count)) {
             /* What is still in flight may change the picture. */
@@ -99,6 +119,7 @@ static tfk_status auto_ask(void *searcher, tfk_proposal *proposal, tfk_error *er
         tfk_point_copy(context->space, proposal->point, best->point);
     }
     tfk_surrogate_claim(self->surrogate, proposal->point);
+
     return tfk_propose(proposal, TFK_REQUEST_TRIAL);
 }
 
@@ -115,7 +136,7 @@ static tfk_status auto_tell(void *searcher, const tfk_index *point, double cost,
     tfk_surrogate_tell(self->surrogate, point, cost);
     self->told++;
     self->correct += isfinite(cost);
-    if (tfk_cost_beats(cost + 0.01 * fabs(cost), self->cost_at_progress)) {
+    if (tfk_cost_beats(cost + PROGRESS * fabs(cost), self->cost_at_progress)) {
         self->cost_at_progress = cost;
         self->told_at_progress = self->told;
     }

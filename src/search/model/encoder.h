@@ -18,8 +18,8 @@ typedef struct tfk_encoded {
     float hunch; /* how much merit the hints promise, up to a constant */
 } tfk_encoded;
 
-/* Takes the first priors of the context that are of use. `out` starts zeroed and must not move;
- * clear it also on failure. */
+/* Takes the context's counter model, and its first priors that are of use. `out` starts zeroed and
+ * must not move; clear it also on failure. */
 tfk_status tfk_encoder_init(tfk_encoder *out, const tfk_search_context *context, tfk_error *err);
 void tfk_encoder_clear(tfk_encoder *encoder);
 /* Gives the process its channels, trends and usual weights, and no rows. */

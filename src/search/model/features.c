@@ -56,8 +56,8 @@ static bool applies(tfk_feature_kind kind, const shape *list) {
     case TFK_FEATURE_SCALE: return list->numeric && list->count > 2;
     case TFK_FEATURE_ROUND: return is_size(list) && list->round > 0 && list->round < list->count;
     case TFK_FEATURE_ALIGNMENT:
-        return 0 > 0 && is_size(list) && list->round < list->count && list->count > 4;
-    default: return 0 > 0 && is_size(list) && list->low > 0;
+        return is_size(list) && list->round < list->count && list->count > 4;
+    default: return is_size(list) && list->low > 0;
     }
 }
 
@@ -80,13 +80,13 @@ static float *tabulate(const tfk_space *space, size_t parameter, const shape *li
     return table;
 }
 
+/* Small, so that the model starts out nearly additive and one result says much about the next. */
 static float usual_weight(tfk_feature_kind kind, const shape *list) {
     switch (kind) {
-    case TFK_FEATURE_IDENTITY: return applies(TFK_FEATURE_SCALE, list) ? 0.1 : 0.2;
-    case TFK_FEATURE_SCALE: return 0.4;
-    case TFK_FEATURE_ROUND: return 0.1;
-    case TFK_FEATURE_ALIGNMENT: return 0;
-    default: return 0;
+    case TFK_FEATURE_IDENTITY: return applies(TFK_FEATURE_SCALE, list) ? 0.015F : 0.06F;
+    case TFK_FEATURE_SCALE: return 0.2F;
+    case TFK_FEATURE_ROUND: return 0.03F;
+    default: return 0.055F;
     }
 }
 
@@ -96,12 +96,14 @@ static bool add_singles(tfk_features *features, const tfk_space *space, const sh
         if (!applies(kind, &lists[p]) || features->count == TFK_MAX_FEATURES) continue;
         float *table = tabulate(space, p, &lists[p], kind, 1);
         if (!table) return false;
-        features->items[features->count++] = (tfk_feature){.kind = kind,
-                                                           .parameter = p,
-                                                           .value_count = lists[p].count,
-                                                           .table = table,
-                                                           .weight = usual_weight(kind, &lists[p]),
-                                                           .favour = lists[p].high >= 32};
+        features->items[features->count++] = (tfk_feature){
+            .kind = kind,
+            .parameter = p,
+            .value_count = lists[p].count,
+            .table = table,
+            .weight = usual_weight(kind, &lists[p]),
+            .favour = lists[p].high >= 32 ? 1 : 0.7F, /* warps and cache lines matter most */
+        };
     }
     return true;
 }

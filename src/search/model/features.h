@@ -36,8 +36,8 @@ tfk_status tfk_features_init(tfk_features *out, const tfk_space *space, tfk_erro
 void tfk_features_clear(tfk_features *features);
 /* Writes `count` numbers. */
 void tfk_features_encode(const tfk_features *features, const tfk_index *point, float *out);
-/* 0, less 1 for each size of the point that could be a power of two and is not. Hardware favours
- * those, so this is a guess at its speed before anything is measured. */
+/* 0, less up to 1 for each size of the point that could be a power of two and is not. Hardware
+ * favours those, so this is a guess at its speed before anything is measured. */
 float tfk_features_roundness(const tfk_features *features, const tfk_index *point);
 
 #endif

@@ -7,7 +7,7 @@
 #include "search/model/gp.h"
 
 /* Of a weight's logarithm around the usual one. */
-#define PRIOR_DEVIATION 1.0
+#define PRIOR_DEVIATION 0.85
 #define FIRST_STEP 0.3
 /* Keeps the covariance matrix well within what floats can factor. */
 #define LEAST_NOISE 1e-3F

@@ -4,6 +4,10 @@
 
 #include "base/stats.h"
 
+#define USUAL_POWER 2.5
+/* The typical result keeps a merit of at least e to the minus this. */
+#define MOST_TYPICAL_DECLINE 3.0
+
 double tfk_loss(const tfk_merit_scale *scale, double cost) {
     if (scale->unit > 0) return (cost - scale->best) / scale->unit;
     return copysign(1, scale->best) * log(cost / scale->best);
@@ -17,7 +21,7 @@ tfk_merit_scale tfk_merit_scale_of(const double *sorted, size_t count) {
         if (!(scale.unit > 0)) scale.unit = 1;
     }
     /* Steep, but never so steep that the typical result is lost among the hopeless. */
-    scale.power = fmin(3, 3 / fmax(tfk_loss(&scale, typical), 1e-9));
+    scale.power = fmin(USUAL_POWER, MOST_TYPICAL_DECLINE / fmax(tfk_loss(&scale, typical), 1e-9));
     scale.of_failure = tfk_merit(&scale, tfk_quantile(sorted, count, 0.75));
     /* Where all that works is equally good, a failure must still be worse. */
     scale.of_failure = fmin(scale.of_failure, 0.9);

@@ -2,12 +2,10 @@
 
 #include <stdlib.h>
 
-enum {
-    LANES = TFK_GP_LANES,
-    MAX_BLOCKS = 128,
-    MAX_SLOTS = MAX_BLOCKS * LANES,
-    INDEX_SIZE = 1 << 14
-};
+enum { LANES = TFK_GP_LANES, MAX_BLOCKS = 24, MAX_SLOTS = MAX_BLOCKS * LANES, INDEX_SIZE = 16384 };
+
+/* A model of points that it chose itself is too sure of the others. */
+#define DOUBT 1.25F
 
 #define VACANT (-1.0F) /* as a gain, below all others */
 
@@ -44,7 +42,7 @@ tfk_pool *tfk_pool_create(const tfk_search_context *context, tfk_encoder *encode
     pool->encoder = encoder;
     pool->gp = gp;
     tfk_rank needed = tfk_space_count(context->space) / LANES + 1;
-    pool->block_count = needed < 24 ? (size_t)needed : (size_t)24;
+    pool->block_count = needed < MAX_BLOCKS ? (size_t)needed : MAX_BLOCKS;
     pool->blocks = calloc(pool->block_count, sizeof *pool->blocks);
     pool->points = malloc(tfk_pool_capacity(pool) * tfk_point_size(context->space) + 1);
     if (!pool->blocks || !pool->points) {
@@ -76,8 +74,9 @@ static float expected_excess(float z) {
 static void appraise(const tfk_pool *pool, const tfk_gp_block *block, size_t lane, slot *out) {
     tfk_forecast *forecast = &out->forecast;
     /* Equal results so far are no proof that all are equal. */
-    float amplitude = fmaxf(pool->gp->amplitude, 1e-3F) * 1;
+    float amplitude = fmaxf(pool->gp->amplitude, 1e-3F) * DOUBT;
     forecast->mean = pool->outlook.level + out->hunch + block->mean[lane];
+
     forecast->deviation = amplitude * sqrtf(fmaxf(block->variance[lane], 1e-6F));
     float z = (forecast->mean - pool->outlook.incumbent) / forecast->deviation;
     forecast->gain = fmaxf(forecast->deviation * expected_excess(z), 0);
@@ -146,7 +145,7 @@ void tfk_pool_offer(tfk_pool *pool, const tfk_index *point) {
     if (pool->offer_count == LANES) judge_offers(pool);
 }
 
-const tfk_index *tfk_pool_leader(tfk_pool *pool) {
+const tfk_index *tfk_pool_leader(const tfk_pool *pool) {
     const tfk_forecast *leader = &pool->slots[0].forecast;
     for (size_t s = 1; s < tfk_pool_capacity(pool); s++) {
         if (pool->slots[s].forecast.gain > leader->gain) leader = &pool->slots[s].forecast;

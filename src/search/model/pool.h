@@ -25,7 +25,7 @@ void tfk_pool_update(tfk_pool *pool, tfk_outlook outlook, bool rebuilt);
 /* Takes a valid point, and ignores it if it is claimed or present. */
 void tfk_pool_offer(tfk_pool *pool, const tfk_index *point);
 /* The point with the largest gain, or NULL if the pool is empty. */
-const tfk_index *tfk_pool_leader(tfk_pool *pool);
+const tfk_index *tfk_pool_leader(const tfk_pool *pool);
 /* Valid until the next call. */
 const tfk_forecast *tfk_pool_forecasts(tfk_pool *pool, size_t *count);
 

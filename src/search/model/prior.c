@@ -3,10 +3,11 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "search/counters/model.h"
 #include "search/model/history.h"
 #include "search/model/regression.h"
 
-enum { MODEL_ROWS = 192, LEAST_TO_JUDGE = 48 };
+enum { MODEL_ROWS = 192, LEAST_TO_JUDGE = 96, MAX_ESTIMATES = 8192 };
 
 typedef struct entry {
     double cost;
@@ -65,12 +66,10 @@ static double cost_of(const tfk_recording *recording, const tfk_trial *trial) {
 }
 
 /* Of the trials that land on one point, the nearest counts, and of those the best. */
-static tfk_status add_trial(tfk_prior *prior, const tfk_config *config, double cost,
+static tfk_status add_point(tfk_prior *prior, const tfk_index *point, double cost, double strain,
                             tfk_error *err) {
-    tfk_point point;
-    entry fresh = {.cost = cost, .result = prior->results.count};
-    if (!config || !place_trial(prior, config, point.at, &fresh.strain)) return TFK_OK;
-    tfk_hash key = tfk_space_hash(prior->space, point.at);
+    entry fresh = {cost, strain, prior->results.count};
+    tfk_hash key = tfk_space_hash(prior->space, point);
     if (tfk_table_find(&prior->places, key, &fresh.result)) {
         entry *old = &prior->entries[fresh.result];
         if (fresh.strain < old->strain ||
@@ -84,11 +83,12 @@ static tfk_status add_trial(tfk_prior *prior, const tfk_config *config, double c
         return tfk_no_memory(err);
     }
     prior->entries[fresh.result] = fresh;
-    return tfk_results_add(&prior->results, prior->space, point.at, cost, err);
+    return tfk_results_add(&prior->results, prior->space, point, cost, err);
 }
 
 static tfk_status add_trials(tfk_prior *prior, const tfk_recording *recording, tfk_error *err) {
-    const tfk_config *last = recording->trials[recording->count - 1]->config;
+    const tfk_config *last =
+        recording->count ? recording->trials[recording->count - 1]->config : NULL;
     bool shared = false;
     for (size_t p = 0; last && p < tfk_space_parameter_count(prior->space); p++) {
         prior->known[p] = tfk_config_find(last, tfk_space_parameter_name(prior->space, p)) != NULL;
@@ -96,10 +96,28 @@ static tfk_status add_trials(tfk_prior *prior, const tfk_recording *recording, t
     }
     for (size_t i = 0; shared && i < recording->count; i++) {
         const tfk_trial *trial = recording->trials[i];
-        TFK_TRY(add_trial(prior, trial->config, cost_of(recording, trial), err));
+        tfk_point point;
+        double strain = 0;
+        if (!trial->config || !place_trial(prior, trial->config, point.at, &strain)) continue;
+        TFK_TRY(add_point(prior, point.at, cost_of(recording, trial), strain, err));
     }
-    for (size_t i = 0; i < prior->results.count; i++) {
-        prior->correct += !isnan(prior->entries[i].cost);
+    return TFK_OK;
+}
+
+static tfk_status add_estimates(tfk_prior *prior, const tfk_counter_model *model, tfk_error *err) {
+    tfk_random random = tfk_random_seeded(0);
+    tfk_rank count = tfk_space_count(prior->space);
+    for (size_t p = 0; p < TFK_MAX_PARAMETERS; p++) prior->known[p] = true;
+    for (size_t i = 0; i < count && i < MAX_ESTIMATES; i++) {
+        tfk_point point;
+        if (count <= MAX_ESTIMATES) {
+            tfk_space_point_at(prior->space, i, point.at);
+        } else {
+            tfk_space_sample(prior->space, &random, point.at);
+        }
+        double estimate = tfk_counter_model_estimate(model, prior->space, point.at);
+        if (isnan(estimate)) continue;
+        TFK_TRY(add_point(prior, point.at, isinf(estimate) ? NAN : estimate, 0, err));
     }
     return TFK_OK;
 }
@@ -138,48 +156,60 @@ static tfk_status fit_model(tfk_prior *prior, tfk_error *err) {
     return tfk_regression_fit(&prior->model, examples, rows, examples[rows * 3 / 4].target, err);
 }
 
-/* Whether good points resemble each other no more than they resemble any: then the order is noise.
- * Each of the best rows votes with the place of its nearest other row. */
-static bool is_noise(const tfk_prior *prior) {
-    const tfk_gp *gp = &prior->model.gp;
-    if (gp->count < LEAST_TO_JUDGE) return false;
-    size_t voters = gp->count / 3, agreeing = 0;
-    for (size_t i = 0; i < voters; i++) {
-        size_t nearest = 0;
-        float least = INFINITY;
-        for (size_t j = 0; j < gp->count; j++) {
-            float distance = 1e-6F * (float)(tfk_mix(i * gp->count + j) % 64); /* breaks ties */
-            for (size_t f = 0; f < gp->channels; f++) {
-                distance += gp->usual[f] * tfk_gp_gap(gp->inputs[i][f], gp->inputs[j][f]);
-            }
-            if (j != i && distance < least) least = distance, nearest = j;
+static size_t nearest_row(const tfk_gp *gp, size_t row) {
+    size_t nearest = 0;
+    float least = INFINITY;
+    for (size_t j = 0; j < gp->count; j++) {
+        float distance = 1e-6F * (float)(tfk_mix(row * gp->count + j) % 64); /* breaks ties */
+        for (size_t f = 0; f < gp->channels; f++) {
+            distance += gp->usual[f] * tfk_gp_gap(gp->inputs[row][f], gp->inputs[j][f]);
         }
-        agreeing += nearest < voters;
+        if (j != row && distance < least) least = distance, nearest = j;
     }
-    return 1 && agreeing * 20 < voters * 11; /* chance gives a third */
+    return nearest;
 }
 
-static tfk_status learn(tfk_prior *prior, const tfk_recording *recording, bool *useful,
-                        tfk_error *err) {
-    TFK_TRY(add_trials(prior, recording, err));
-    if (prior->correct == 0) return TFK_OK;
-    TFK_TRY(rank_entries(prior, err));
-    TFK_TRY(fit_model(prior, err));
-    *useful = !is_noise(prior);
-    return TFK_OK;
+/* Whether a row's place in the ranking says next to nothing about its nearest neighbour's. */
+static bool is_noise(const tfk_gp *gp) {
+    if (gp->count < LEAST_TO_JUDGE) return false;
+    double middle = (double)(gp->count - 1) / 2, together = 0, alone = 0;
+    for (size_t i = 0; i < gp->count; i++) {
+        together += ((double)i - middle) * ((double)nearest_row(gp, i) - middle);
+        alone += ((double)i - middle) * ((double)i - middle);
+    }
+    return together / alone < 0.2;
+}
+
+static tfk_prior *prior_new(const tfk_space *space, const tfk_features *features) {
+    tfk_prior *prior = calloc(1, sizeof *prior);
+    if (!prior) return NULL;
+    prior->space = space;
+    prior->model.features = features;
+    return prior;
+}
+
+/* Takes over a prior whose points were added with that status. */
+static tfk_status finish(tfk_prior *prior, tfk_status status, tfk_prior **out, tfk_error *err) {
+    for (size_t i = 0; i < prior->results.count; i++)
+        prior->correct += !isnan(prior->entries[i].cost);
+    if (status == TFK_OK && prior->correct) status = rank_entries(prior, err);
+    if (status == TFK_OK && prior->correct) status = fit_model(prior, err);
+    bool useful = status == TFK_OK && prior->correct && !is_noise(&prior->model.gp);
+    if (status == TFK_OK) *out = useful ? prior : NULL;
+    if (!useful) tfk_prior_destroy(prior);
+    return status;
 }
 
 tfk_status tfk_prior_create(const tfk_recording *recording, const tfk_space *space,
                             const tfk_features *features, tfk_prior **out, tfk_error *err) {
-    tfk_prior *prior = calloc(1, sizeof *prior);
-    if (!prior) return tfk_no_memory(err);
-    prior->space = space;
-    prior->model.features = features;
-    bool useful = false;
-    tfk_status status = recording->count ? learn(prior, recording, &useful, err) : TFK_OK;
-    if (status == TFK_OK) *out = useful ? prior : NULL;
-    if (!useful) tfk_prior_destroy(prior);
-    return status;
+    tfk_prior *prior = prior_new(space, features);
+    return prior ? finish(prior, add_trials(prior, recording, err), out, err) : tfk_no_memory(err);
+}
+
+tfk_status tfk_prior_from_model(const tfk_counter_model *model, const tfk_space *space,
+                                const tfk_features *features, tfk_prior **out, tfk_error *err) {
+    tfk_prior *prior = prior_new(space, features);
+    return prior ? finish(prior, add_estimates(prior, model, err), out, err) : tfk_no_memory(err);
 }
 
 void tfk_prior_destroy(tfk_prior *prior) {

@@ -13,6 +13,9 @@ typedef struct tfk_prior tfk_prior;
  * results that do not depend on the parameters. The space and features must outlive the prior. */
 tfk_status tfk_prior_create(const tfk_recording *recording, const tfk_space *space,
                             const tfk_features *features, tfk_prior **out, tfk_error *err);
+/* The same from the times that a counter model implies for the space, or for a sample of it. */
+tfk_status tfk_prior_from_model(const struct tfk_counter_model *model, const tfk_space *space,
+                                const tfk_features *features, tfk_prior **out, tfk_error *err);
 void tfk_prior_destroy(tfk_prior *prior);
 
 /* The merits, from 0 to 1, of up to TFK_GP_LANES points. */

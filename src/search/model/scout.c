@@ -1,6 +1,10 @@
 #include "search/model/scout.h"
 
-enum { MAX_NEIGHBOURS_ALONG = 32, FAVOURITES = 64 };
+enum { MAX_NEIGHBOURS_ALONG = 32, FAVOURITES = 64, DEEPEST_FAVOURITE = 1024 };
+enum { OPENING_DRAWS = 8, ROUNDS_IN_A_WAVE = 8, WAVES_AFTER_NEWS = 4 };
+
+/* The merit that a unit of distance from the points tried so far is worth in the opening. */
+#define BOLDNESS 0.04
 
 /* A valid point at or near the one that a prior puts in that place. */
 static bool favourite(tfk_scout *scout, size_t prior, size_t place, tfk_index *point) {
@@ -29,8 +33,7 @@ static float novelty(const tfk_scout *scout, const tfk_encoded *candidate, const
 }
 
 /* The candidate with the best mixture of promise and novelty. */
-static void choose(tfk_scout *scout, const tfk_point *candidates, size_t count, double boldness,
-                   tfk_index *point) {
+static void choose(tfk_scout *scout, const tfk_point *candidates, size_t count, tfk_index *point) {
     const tfk_history *history = scout->history;
     tfk_encoded encoded[TFK_GP_LANES], known[TFK_GP_LANES];
     size_t recent = history->count < TFK_GP_LANES ? history->count : TFK_GP_LANES, best = 0;
@@ -41,7 +44,7 @@ static void choose(tfk_scout *scout, const tfk_point *candidates, size_t count, 
     tfk_encoder_encode(scout->encoder, candidates, count, encoded);
     double most = -INFINITY;
     for (size_t i = 0; i < count; i++) {
-        double worth = encoded[i].hunch + boldness * novelty(scout, &encoded[i], known, recent);
+        double worth = encoded[i].hunch + BOLDNESS * novelty(scout, &encoded[i], known, recent);
         if (worth > most) most = worth, best = i;
     }
     tfk_point_copy(scout->context->space, point, candidates[best].at);
@@ -50,7 +53,8 @@ static void choose(tfk_scout *scout, const tfk_point *candidates, size_t count, 
 void tfk_scout_opening(tfk_scout *scout, tfk_index *point) {
     tfk_point candidates[TFK_GP_LANES];
     size_t priors = scout->encoder->prior_count, turn = scout->openings++, count = 0;
-    if (priors && turn % 3 != 3 - 1) {
+    /* Every third pick ignores the favourites, in case the priors mislead. */
+    if (priors && turn % 3 != 2) {
         /* Each prior's very best comes first; later ones may trade some of their place for novelty.
          */
         size_t liked = turn - turn / 3, wanted = liked < priors ? 1 : TFK_GP_LANES;
@@ -59,14 +63,11 @@ void tfk_scout_opening(tfk_scout *scout, tfk_index *point) {
             count += !tfk_point_is_claimed(scout->context, candidates[count].at);
         }
     }
-    if (count) {
-        choose(scout, candidates, count, 0.05, point);
-        return;
+    if (count == 0) {
+        for (; count < OPENING_DRAWS; count++)
+            tfk_point_sample_new(scout->context, &scout->random, candidates[count].at);
     }
-    for (; count < 4; count++) {
-        tfk_point_sample_new(scout->context, &scout->random, candidates[count].at);
-    }
-    choose(scout, candidates, count, 0.03, point);
+    choose(scout, candidates, count, point);
 }
 
 /* Every point that differs in one parameter, or a sample of them along a long list. */
@@ -109,13 +110,13 @@ static void offer_step(tfk_scout *scout, const tfk_index *from) {
     tfk_pool_offer(scout->pool, point.at);
 }
 
-static void offer_mixture(tfk_scout *scout, size_t rounds) {
+static void offer_wave(tfk_scout *scout) {
     const tfk_space *space = scout->context->space;
     size_t priors = scout->encoder->prior_count;
     tfk_point point, leader;
     const tfk_index *leading = tfk_pool_leader(scout->pool);
     tfk_point_copy(space, leader.at, leading ? leading : elite(scout));
-    for (size_t round = 0; round < rounds; round++) {
+    for (size_t round = 0; round < ROUNDS_IN_A_WAVE; round++) {
         offer_step(scout, leader.at);
         offer_step(scout, elite(scout));
         cross(scout, point.at);
@@ -125,7 +126,7 @@ static void offer_mixture(tfk_scout *scout, size_t rounds) {
             tfk_pool_offer(scout->pool, point.at);
         }
         if (!priors) continue;
-        size_t place = (size_t)pow(FAVOURITES * 16, tfk_random_unit(&scout->random)) - 1;
+        size_t place = (size_t)pow(DEEPEST_FAVOURITE, tfk_random_unit(&scout->random)) - 1;
         if (favourite(scout, round % priors, place, point.at))
             tfk_pool_offer(scout->pool, point.at);
     }
@@ -162,5 +163,6 @@ void tfk_scout_offer(tfk_scout *scout, bool thorough) {
     for (size_t i = 0; i < centres && i < history->correct; i++) {
         offer_neighbours(scout, history->items[history->order[i]].point.at);
     }
-    for (size_t wave = 0; wave < (thorough || moved ? 4 : 1); wave++) offer_mixture(scout, 8);
+    size_t waves = thorough || moved ? WAVES_AFTER_NEWS : 1;
+    for (size_t wave = 0; wave < waves; wave++) offer_wave(scout);
 }

@@ -4,7 +4,10 @@
 
 #include "search/model/scout.h"
 
-enum { MAX_FITTED_ROWS = 112, MAX_RESULTS_BETWEEN_FITS = 64 };
+enum { MAX_FITTED_ROWS = 112, MAX_RESULTS_BETWEEN_FITS = 64, FIT_STEPS = 6 };
+
+/* A gain counts from this much merit above the best, so that no trials go into its near twins. */
+#define WORTHWHILE 0.05F
 
 struct tfk_surrogate {
     const tfk_search_context *context;
@@ -106,7 +109,7 @@ static float compute_targets(const tfk_surrogate *self, float *targets) {
 
 static bool fit_is_due(const tfk_surrogate *self) {
     size_t news = self->told - self->told_at_fit;
-    return news >= MAX_RESULTS_BETWEEN_FITS || (news >= 2 && news >= self->told_at_fit * 0.2);
+    return news >= MAX_RESULTS_BETWEEN_FITS || (news >= 2 && 5 * news >= self->told_at_fit);
 }
 
 static tfk_status fit(tfk_surrogate *self, const float *targets, tfk_error *err) {
@@ -119,9 +122,10 @@ static tfk_status fit(tfk_surrogate *self, const float *targets, tfk_error *err)
         inputs[i] = self->gp.inputs[row];
         picked[i] = targets[row];
     }
-    size_t steps = self->told_at_fit ? 6 : 12;
+    size_t steps = self->told_at_fit ? FIT_STEPS : 2 * FIT_STEPS;
     self->told_at_fit = self->told;
     self->gp.count = 0;
+
     return tfk_gp_fit(&self->gp, inputs, picked, count, steps, err);
 }
 
@@ -135,6 +139,7 @@ tfk_status tfk_surrogate_forecast(tfk_surrogate *self, const tfk_forecast **out,
         return TFK_OK;
     }
     self->scale = tfk_history_scale(history);
+
     encode_new_rows(self);
     float targets[TFK_GP_MAX_ROWS];
     tfk_outlook outlook = {.level = compute_targets(self, targets), .incumbent = 1};
@@ -146,7 +151,7 @@ tfk_status tfk_surrogate_forecast(tfk_surrogate *self, const tfk_forecast **out,
     for (size_t i = 0; i < history->count; i++) {
         outlook.incumbent = fmaxf(outlook.incumbent, outlook.level + self->hunches[i] + targets[i]);
     }
-    outlook.incumbent += 0;
+    outlook.incumbent += WORTHWHILE;
     tfk_pool_update(self->scout.pool, outlook, rebuilt);
     tfk_scout_offer(&self->scout, rebuilt);
     *out = tfk_pool_forecasts(self->scout.pool, count);

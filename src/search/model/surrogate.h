@@ -15,7 +15,8 @@ typedef struct tfk_forecast {
     float gain; /* the expected improvement on the best, the hopes of those in flight included */
 } tfk_forecast;
 
-/* Uses the context's space, seed, claimed points and priors; the context must outlive it. */
+/* Uses the context's space, seed, claimed points, priors and counter model; the context must
+ * outlive it. */
 tfk_status tfk_surrogate_create(const tfk_search_context *context, tfk_surrogate **out,
                                 tfk_error *err);
 void tfk_surrogate_destroy(tfk_surrogate *surrogate);
