@@ -1,0 +1,176 @@
+/* tunefork lookup: the configuration to run with, and why. */
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tunefork/tuner.h>
+
+#include "stored.h"
+
+enum { MAX_RANK = 8 };
+
+typedef struct question {
+    const cli_arguments *arguments;
+    tfk_lookup *lookup;
+    tfk_query *query;
+    int64_t size[MAX_RANK];
+    size_t rank;
+} question;
+
+static tfk_status read_size(const char *text, question *ask, tfk_error *err) {
+    for (const char *cursor = text ? text + strspn(text, " [(") : NULL; cursor;) {
+        char *end = NULL;
+        errno = 0;
+        ask->size[ask->rank++] = strtoll(cursor, &end, 10);
+        bool valid = isdigit((unsigned char)*cursor) && errno == 0;
+        end += strspn(end, " ");
+        if (valid && !end[strspn(end, " ])")]) break;
+        if (!valid || !strchr("xX,*", *end) || ask->rank == MAX_RANK) {
+            return tfk_fail(err, TFK_INVALID,
+                            "--size is '%s'; write up to %d whole numbers, such as 1024x768", text,
+                            MAX_RANK);
+        }
+        cursor = end + 1 + strspn(end + 1, " ");
+    }
+    return TFK_OK;
+}
+
+static tfk_status apply_override(const question *ask, tfk_error *err) {
+    const char *text = cli_value(ask->arguments, "override");
+    if (!text) return TFK_OK;
+    tfk_config *config = NULL;
+    tfk_query *anywhere = NULL;
+    tfk_status status = tfk_config_parse(text, &config, err);
+    if (!status) status = tfk_query_create(cli_stored_name(ask->arguments), &anywhere, err);
+    if (!status) status = tfk_lookup_override(ask->lookup, anywhere, NULL, 0, config, err);
+    tfk_query_destroy(anywhere);
+    tfk_config_destroy(config);
+    return status;
+}
+
+static tfk_status find(const question *ask, const tfk_reply **out, tfk_error *err) {
+    return tfk_lookup_find(ask->lookup, ask->query, ask->size, ask->rank, out, err);
+}
+
+static tfk_status find_for(const question *ask, const tfk_device *device, const tfk_reply **out,
+                           tfk_error *err) {
+    const char *driver = cli_value(ask->arguments, "driver");
+    tfk_status status = tfk_query_set_device(ask->query, device, err);
+    if (!status && driver) status = tfk_query_set(ask->query, "driver", driver, err);
+    return status ? status : find(ask, out, err);
+}
+
+static unsigned remoteness(const tfk_reply *answer) {
+    return 2 * tfk_reply_match(answer) + !!(tfk_reply_marks(answer) & TFK_MARK_OTHER_DRIVER);
+}
+
+static bool is_index(const char *text) {
+    return text && isdigit((unsigned char)*text) && strlen(text) <= 2 &&
+           !text[strspn(text, "0123456789")];
+}
+
+/* A kernel's name does not say which of the machine's devices it is for, so the one with the
+ * nearest results answers. */
+static tfk_status find_for_this_machine(const question *ask, const tfk_reply **out,
+                                        tfk_error *err) {
+    const char *backend = cli_value(ask->arguments, "backend");
+    const char *index = cli_value(ask->arguments, "device");
+    tfk_devices *devices = NULL;
+    tfk_status status = tfk_devices_create(backend, &devices, err);
+    size_t tried = 0;
+    for (size_t i = 0; !status && tfk_devices_at(devices, i); i++) {
+        const tfk_device *device = tfk_devices_at(devices, i);
+        if (index && tfk_device_number(device, "index") != strtol(index, NULL, 10)) continue;
+        const tfk_reply *answer = NULL;
+        tried++;
+        status = find_for(ask, device, &answer, err);
+        if (status == TFK_NOT_FOUND) status = TFK_OK;
+        if (answer && (!*out || remoteness(answer) < remoteness(*out))) *out = answer;
+    }
+    tfk_devices_destroy(devices);
+    if (status || *out) return status;
+    if (tried) return TFK_NOT_FOUND;
+    if (!backend && !index) return find(ask, out, err);
+    return tfk_fail(err, TFK_UNAVAILABLE,
+                    "this machine has no such device; see 'tunefork devices', or give its name "
+                    "with --device");
+}
+
+static bool describes_a_device(const cli_arguments *arguments) {
+    const char *device = cli_value(arguments, "device");
+    return (device && !is_index(device)) || cli_value(arguments, "vendor") ||
+           cli_value(arguments, "architecture") || cli_value(arguments, "type");
+}
+
+static tfk_status print(const cli_arguments *arguments, const tfk_reply *answer, tfk_error *err) {
+    if (cli_value(arguments, "flags") && !cli_value(arguments, "json")) {
+        puts(tfk_reply_text(answer, "flags"));
+        if (tfk_reply_marks(answer) & (TFK_MARK_OTHER_SOURCE | TFK_MARK_OTHER_DRIVER))
+            cli_warn(tfk_reply_text(answer, "reason"));
+        return TFK_OK;
+    }
+    json_t *json = NULL;
+    tfk_status status = cli_stored_json(tfk_reply_text(answer, "json"), &json, err);
+    if (status) return status;
+    if (cli_value(arguments, "json")) return cli_print_json(json, err);
+    cli_stored_print_config(json_object_get(json, "config"));
+    printf("\nReason: %s\n", tfk_reply_text(answer, "reason"));
+    json_decref(json);
+    return TFK_OK;
+}
+
+static int run(const cli_arguments *arguments) {
+    tfk_error err;
+    question ask = {.arguments = arguments};
+    const tfk_reply *answer = NULL;
+    tfk_status status = read_size(cli_value(arguments, "size"), &ask, &err);
+    if (!status && !cli_stored_name(arguments)) {
+        status = tfk_fail(&err, TFK_INVALID,
+                          "lookup needs a problem's or kernel's name; 'tunefork runs' lists them");
+    }
+    if (!status) status = cli_stored_query(arguments, &ask.query, &err);
+    if (!status) status = tfk_lookup_open(cli_value(arguments, "db"), &ask.lookup, &err);
+    if (!status) status = apply_override(&ask, &err);
+    if (!status) {
+        status = describes_a_device(arguments) ? find(&ask, &answer, &err)
+                                               : find_for_this_machine(&ask, &answer, &err);
+    }
+    if (!status) status = print(arguments, answer, &err);
+    if (status == TFK_NOT_FOUND && cli_value(arguments, "json"))
+        cli_print_json(json_pack("{sn}", "config"), NULL);
+    tfk_lookup_close(ask.lookup);
+    tfk_query_destroy(ask.query);
+    return cli_finish(status, &err);
+}
+
+static const cli_flag flags[] = {
+    {"name", "NAME", "the problem's name, in place of the operand"},
+    {"kernel", "NAME", "or its kernel's"},
+    {"size", "SIZE", "such as 1024x768"},
+    {"precision", "TYPE", "needed if several were tuned"},
+    {"objective", "NAME", "results for this objective rather than time"},
+    {"device", "NAME", "any device by name, or one of this machine's by index"},
+    {"vendor", "NAME", "its vendor"},
+    {"architecture", "NAME", "its architecture, such as sm_90 or gfx90a"},
+    {"type", "TYPE", "GPU, CPU or accelerator"},
+    {"backend", "NAME", "only this machine's cuda, opencl or c devices"},
+    {"driver", "VERSION", "prefer results from this driver, and mark others"},
+    {"source", "VERSION", "likewise for a source version, as 'tunefork runs show' gives it"},
+    {"override", "CONFIG", "answer with this configuration, such as A=1,B=2"},
+    {"flags", NULL, "print only -DNAME=VALUE words, for a build system"},
+    {"db", "FILE", "the database"},
+    {"json", NULL, "print the answer as a JSON object"},
+    {0},
+};
+
+const cli_command command_lookup = {
+    .name = "lookup",
+    .operands = "[NAME]",
+    .max_operands = 1,
+    .summary = "Print the configuration for a kernel, device and size, with the reason",
+    .details = "Falls back from the device to its architecture, its vendor and type, and then any\n"
+               "device; within each, to the nearest size whose configuration is valid at the size\n"
+               "asked. Unless a device is described, the answer is for this machine.",
+    .flags = flags,
+    .run = run,
+};
