@@ -144,7 +144,9 @@ static tfk_csv_role role_of(const char **name, placement place) {
         return TFK_CSV_FIGURE;
     }
     if (place.among_counters || tfk_is_counter_name(heading)) return TFK_CSV_COUNTER;
-    return place.positional ? TFK_CSV_EXTRA : TFK_CSV_PARAMETER;
+    if (place.positional) return TFK_CSV_EXTRA;
+    /* No macro has a point in its name, but every Nsight counter does. */
+    return strchr(heading, '.') ? TFK_CSV_COUNTER : TFK_CSV_PARAMETER;
 }
 
 bool tfk_csv_keeps_figure_name(const char *heading) {

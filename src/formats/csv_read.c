@@ -1,5 +1,6 @@
 /* Reads a table of results in three passes: for its separator and header, for its decimal mark,
  * and for its rows. */
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -37,8 +38,7 @@ static tfk_status find_header(table *csv, tfk_error *err) {
     if (first_failure.status)
         return tfk_fail(err, first_failure.status, "%s", first_failure.message);
     return tfk_fail(err, TFK_INVALID,
-                    "this is neither JSON nor a table with a column time_ms or time_us; a "
-                    "recording's header is the parameters, then time_ms and status");
+                    "this is neither JSON that starts with '{' nor a table with a column time_ms or time_us; remove any text before the JSON, or head the table with its parameters, time_ms and status");
 }
 
 static bool holds_numbers(tfk_csv_role role) {
@@ -96,7 +96,10 @@ static tfk_status read_number(const table *csv, const tfk_csv_column *column, co
                         column->name, cell);
     }
     if (marks) tfk_csv_number(cell, marks & TFK_DECIMAL_POINT ? TFK_DECIMAL_POINT : marks, out);
-    if (marks || column->role == TFK_CSV_EXTRA || is_blank(cell)) return TFK_OK;
+    /* Any column may follow the counters, such as one of remarks. */
+    bool is_remark = column->role == TFK_CSV_EXTRA ||
+                     (column->role == TFK_CSV_COUNTER && !isdigit((unsigned char)*cell));
+    if (marks || is_remark || is_blank(cell)) return TFK_OK;
     return tfk_fail(err, TFK_INVALID, "%s is '%.80s'; write a plain number or leave it empty",
                     column->name, cell);
 }
@@ -205,11 +208,16 @@ static tfk_status read_trial(const table *csv, const tfk_csv_row *row, tfk_trial
     return derive_launch(&trial->figures, err);
 }
 
-/* A run lasts while the cells that describe it stay the same. */
-static tfk_status follow_run(table *csv, const tfk_csv_row *row, tfk_error *err) {
+static tfk_hash hash_run_cells(const table *csv, const tfk_csv_row *row) {
     tfk_hash cells = {0};
     for (tfk_csv_role role = TFK_CSV_NAME; role < TFK_CSV_ROLE_COUNT; role++)
         tfk_hash_add_text(&cells, cell_of(csv, row, role));
+    return cells;
+}
+
+/* A run lasts while the cells that describe it stay the same. */
+static tfk_status follow_run(table *csv, const tfk_csv_row *row, tfk_error *err) {
+    tfk_hash cells = hash_run_cells(csv, row);
     if (tfk_hash_equal(cells, csv->run_cells)) return TFK_OK;
     csv->run_cells = cells;
     tfk_run *run = tfk_reader_new_run(csv->reader);
@@ -234,10 +242,25 @@ static bool repeats_header(const table *csv, const tfk_csv_row *row) {
            strcmp(row->cells[0], csv->header.columns[0].name) == 0;
 }
 
+/* A spreadsheet's row of totals, as opposed to a kernel or a value that has such a name. */
+static bool is_summary(const table *csv, const tfk_csv_row *row) {
+    static const char *const labels[] = {"Total", "Grand Total", "Sum", "Average", "Mean", "Min"};
+    bool labelled = false;
+    for (size_t i = 0; i < TFK_COUNT(labels); i++) labelled |= strcmp(row->cells[0], labels[i]) == 0;
+    if (!labelled || *cell_of(csv, row, TFK_CSV_STATUS)) return false;
+    if (csv->header.column_of[TFK_CSV_STATUS] != SIZE_MAX) return true;
+    return csv->reader->records > 0 && csv->header.column_of[TFK_CSV_KERNEL] == 0 &&
+           !tfk_hash_equal(hash_run_cells(csv, row), csv->run_cells);
+}
+
 static tfk_status read_row(void *context, const tfk_csv_row *row, tfk_error *err) {
     table *csv = context;
     bool is_remark = row->count == 1 && strchr("#`", *row->cells[0]);
     if (row->number <= csv->header_row || is_remark || repeats_header(csv, row)) return TFK_OK;
+    if (is_summary(csv, row)) {
+        tfk_reader_warn(csv->reader, "row %zu, '%s', was left out", row->number, row->cells[0]);
+        return TFK_OK;
+    }
     if (!row->ended && row->count < csv->header.count) {
         tfk_reader_warn(csv->reader, "the last row, %zu, is torn and was left out", row->number);
         return TFK_OK;

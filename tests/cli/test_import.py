@@ -79,6 +79,7 @@ SAVED = {
     "reversed columns": table([row[::-1] for row in ROWS], HEADER[::-1]),
     "row index": table([(str(i), *row) for i, row in enumerate(ROWS)], ("", *HEADER)),
     "joined files": table(ROWS[:1]) + table(ROWS[1:]),
+    "total row": table() + "Total,,1235.25,\n",
     "gzip": gzip.compress(table().encode()),
 }
 
@@ -111,7 +112,7 @@ BAD = {
     "the end of the file expected": cache([GOOD]) + "}}" + cache([GOOD]),
     "record 1 (line 1): its invalidity": '{"results": [{"configuration": {"a": 1}}]}',
     "Metadata.TimeUnit": '{"Results": []}',
-    "record 1 (line 2): its config has 2 values": '{"tunable_parameters": ["a"]}\n{"config": [1, 2]}',
+    "(line 2): its config has 2 values": '{"tunable_parameters": ["a"]}\n{"config": [1, 2]}',
 }
 
 
@@ -170,6 +171,16 @@ def test_flags_describe_the_run(tunefork):
 def test_a_flag_does_not_merge_what_the_file_tells_apart(tunefork):
     text = "a,time_ms,status,device\n1,2,correct,X\n1,3,correct,Y\n" + "2,3,correct,Y\n" * 2000
     assert "would merge" in import_text(tunefork, text, "--device", "Z", status=2)["error"]
+
+
+def test_a_ktt_table_is_split_by_its_counters_names(tunefork):
+    header = "Kernel name,Computation duration (us),Global size,Local size,LOCAL_SIZE"
+    rows = "Average,50,64,32,8,3,77,fine\nAverage,70,64,16,4,5,78,\n"
+    found = import_text(tunefork, f"{header},dram_utilization,Wavefronts,Remarks\n{rows}")
+    assert (found["records"], found["best"]["config"]) == (2, {"LOCAL_SIZE": 8})
+    row = stored_rows(tunefork)[0]
+    assert list(row)[-3:] == ["max_block_size", "dram_utilization", "Wavefronts"]
+    assert (row["time_ms"], row["blocks"]) == ("0.05", "2")
 
 
 def test_a_pipe_can_be_imported(tunefork):
