@@ -165,8 +165,9 @@ static tfk_status read_outcome(const table *csv, const tfk_csv_row *row, tfk_out
     }
     if (csv->header.column_of[TFK_CSV_STATUS] != SIZE_MAX)
         return tfk_fail(err, TFK_INVALID, "its status is empty; write correct or the failure");
+    /* KTT's tables leave failures out, so there a missing time is a fault of the file. */
     if (!tfk_outcome_of_word(time, out))
-        *out = is_blank(time) ? TFK_OUTCOME_CRASH : TFK_OUTCOME_CORRECT;
+        *out = is_blank(time) && !csv->header.from_ktt ? TFK_OUTCOME_CRASH : TFK_OUTCOME_CORRECT;
     return TFK_OK;
 }
 

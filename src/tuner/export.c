@@ -71,8 +71,6 @@ static tfk_status write_results(exporter *export, const char *name, const char *
                         "or flags",
                         name);
     }
-    if (export->given.vendor || export->given.architecture)
-        return tfk_fail(err, TFK_INVALID, "--vendor and --architecture are for --format flags");
     tfk_runs runs;
     TFK_TRY(tfk_exchange_find_runs(export->store, &export->filter, &runs, err));
     if (!export->given.history) drop_superseded(&runs);
@@ -81,6 +79,17 @@ static tfk_status write_results(exporter *export, const char *name, const char *
     tfk_status status = tfk_results_write(format, &source, path, text, err);
     tfk_runs_clear(&runs);
     return status;
+}
+
+static tfk_status check_options_apply(const settings *given, bool header, bool flags, tfk_error *err) {
+    const char *misplaced = NULL;
+    if (given->prefix && !header) misplaced = "prefix";
+    if (given->vendor && !flags) misplaced = "vendor";
+    if (given->architecture && !flags) misplaced = "architecture";
+    if (given->run && (header || flags)) misplaced = "run";
+    if (given->history && (header || flags)) misplaced = "history";
+    if (!misplaced) return TFK_OK;
+    return tfk_fail(err, TFK_INVALID, "--%s does not apply to this format; leave it out", misplaced);
 }
 
 static tfk_status write_export(exporter *export, const char *format, const char *path,
@@ -94,7 +103,13 @@ static tfk_status write_export(exporter *export, const char *format, const char 
                                .every_run = given->history};
     if (given->size) TFK_TRY(tfk_size_parse(given->size, &filter->size, err));
     if (path) TFK_TRY(tfk_exchange_check_output(export->store, path, err));
-    /*SHIP*/ {
+    bool header = strcasecmp(format, "header") == 0, flags = strcasecmp(format, "flags") == 0;
+    TFK_TRY(check_options_apply(given, header, flags, err));
+    if (header) {
+        TFK_TRY(tfk_store_header(export->store, filter, given->prefix, text, err));
+    } else if (flags) {
+        TFK_TRY(tfk_store_flags(export->store, filter, given->vendor, given->architecture, text, err));
+    } else {
         TFK_TRY(write_results(export, format, path, text, err));
         if (path) return TFK_OK;
     }

@@ -151,6 +151,13 @@ def test_repeats_appear_only_in_the_history(two_devices):
     assert len(two_devices("export", "--format", "csv", "--history").stdout.splitlines()) == 1 + 3
 
 
+def test_a_header_and_flags_carry_the_best_configuration(two_devices):
+    flags = two_devices("export", "k", "--format", "flags", "--device", "X").stdout
+    assert flags.split() == ["-Da=1.5"]
+    two_devices("export", "--format", "header", "--prefix", "mine", "--output", "tuned.h")
+    assert "mine_lookup" in (two_devices.folder / "tuned.h").read_text()
+
+
 def test_a_failed_export_leaves_files_as_they_were(two_devices):
     kept = two_devices.folder / "kept.json"
     kept.write_text("precious")

@@ -52,7 +52,7 @@ function distributionSection(run, page) {
       pick: () => page.filter(`${name}>=${formatNumber(low, 7)} ${name}<${formatNumber(high, 7)}`),
     }, `${formatCount(count)} from ${goal.format(low)} to ${goal.format(high)}`);
   });
-  const median = quantile(values, 0.5);
+  const median = run.quantile(run.ranked, 0.5);
   [["median", median], ["default", run.summary.default?.objective]].forEach(([text, value], i) => {
     if (!(xScale.at(value ?? NaN) >= 0 && xScale.at(value) <= 1)) return;
     const [x, flipped] = [plot.x(value), xScale.at(value) > 0.8];
@@ -77,8 +77,7 @@ function effectPlot(run, page, parameter, bins, groups, yScale) {
   const slot = (plot.right - plot.left) / count;
   const half = Math.min(14, 0.35 * slot);
   for (const [bin, rows] of groups) {
-    const values = run.values(rows);
-    const [best, first, median, third] = [0, 0.25, 0.5, 0.75].map((share) => quantile(values, share));
+    const [best, first, median, third] = [0, 0.25, 0.5, 0.75].map((share) => run.quantile(rows, share));
     const [x, y] = [plot.x(bin), plot.y(median)];
     const [top, bottom] = extent([plot.y(first), plot.y(third)]);
     plot.add("rect", { class: "band", x: x - half, width: 2 * half, y: top, height: bottom - top, rx: 2 });
@@ -96,7 +95,7 @@ function effectPlot(run, page, parameter, bins, groups, yScale) {
 /** Each varied parameter with the ranked rows of its values, the most influential first. */
 function rankEffects(run) {
   run.effects ??= run.varied.map((parameter) => {
-    const bins = parameter.bins(24);
+    const bins = parameter.bins(32);
     const groups = groupBy(run.ranked, bins.of);
     groups.delete(-1);
     return { parameter, bins, groups, share: run.explainedShare([...groups.values()]) };
@@ -108,7 +107,7 @@ function effectsSection(run, page) {
   if (run.correct.length < 2 || run.varied.length === 0) return null;
   const effects = rankEffects(run);
   const shown = effects.flatMap(({ groups }) =>
-    [...groups.values()].flatMap((rows) => [0, 0.75].map((share) => quantile(run.values(rows), share))));
+    [...groups.values()].flatMap((rows) => [0, 0.75].map((share) => run.quantile(rows, share))));
   const yScale = metricScale(run.goal, shown, { margin: 0.06 });
   return [
     note(`For each value, the best ${run.goal.title} (dot), the median and the middle half of the ` +
@@ -123,11 +122,11 @@ function effectsSection(run, page) {
 
 function heatMap(run, page, across, down, fraction) {
   const { goal } = run;
-  const [xBins, yBins] = [across.bins(24), down.bins(16)];
+  const [xBins, yBins] = [across.bins(32), down.bins(32)];
   const keyOf = (row) => yBins.of(row) * 100 + xBins.of(row);
   const tried = groupBy(run.all, keyOf);
   const levels = new Map([...groupBy(run.ranked, keyOf)].map(([key, rows]) =>
-    [key, quantile(run.values(rows), fraction)]));
+    [key, run.quantile(rows, fraction)]));
   const [low, high] = extent(levels.values());
   const scale = makeScale([low, high], null, { margin: 0 });
   const cell = (x, y) => {
@@ -145,7 +144,7 @@ function heatMap(run, page, across, down, fraction) {
     return html("td", { ...attributes, style, class: key === keyOf(run.winner.row) ? "chosen" : null },
       xBins.items.length <= 8 && goal.format(level, 3));
   };
-  const height = `height: ${Math.min(56, Math.max(16, 230 / yBins.items.length))}px`;
+  const height = `height: ${Math.min(56, Math.max(14, 230 / yBins.items.length))}px`;
   const heading = ({ label }) => html("th", { title: label }, html("span", {}, label));
   const crowded = xBins.items.map(({ label }) => label).join("  ").length > 80;
   return [
@@ -200,7 +199,7 @@ function paretoSection(run, page) {
   });
   if (metrics.length < 2) return null;
   const likely = [/energy/i, /^time_ms$/, /^registers$/, /^compile_ms$/];
-  const tests = [(name) => name === run.summary.second_objective, ...likely.map((p) => (name) => p.test(name))];
+  const tests = [(name) => name === run.details.second_objective, ...likely.map((p) => (name) => p.test(name))];
   const second = tests.map((test) => metrics.findIndex(({ name }, i) => i > 0 && test(name)))
     .find((position) => position > 0) ?? 1;
   const names = metrics.map(({ title }) => title);

@@ -1,12 +1,6 @@
 // A run's columns, and what is computed from them. A row is a trial's position in every column.
 
-const range = (count) => Array.from({ length: count }, (_, i) => i);
-
-function quantile(sorted, fraction) {
-  const at = (sorted.length - 1) * fraction;
-  const below = Math.floor(at);
-  return sorted[below] + (sorted[Math.ceil(at)] - sorted[below]) * (at - below);
-}
+const range = (count) => new Array(count).fill(0).map((_, i) => i);
 
 function extent(numbers) {
   let low = Infinity;
@@ -22,7 +16,8 @@ function groupBy(rows, keyOf) {
   const groups = new Map();
   for (const row of rows) {
     const key = keyOf(row);
-    if (groups.has(key)) groups.get(key).push(row);
+    const group = groups.get(key);
+    if (group) group.push(row);
     else groups.set(key, [row]);
   }
   return groups;
@@ -49,7 +44,7 @@ const toNumber = (text) => (text.trim() === "" ? NaN : Number(text));
 class Metric {
   constructor(name, cells, maximize = false) {
     this.name = name;
-    this.values = Float64Array.from(cells, (cell) => cell ?? NaN);
+    this.values = new Float64Array(cells.map((cell) => cell ?? NaN));
     this.maximize = maximize;
     this.isTime = name.endsWith("_ms");
     this.title = name === "time_ms" ? "time" : name;
@@ -85,7 +80,7 @@ class Category {
     this.name = name;
     this.labels = order.map((i) => labels[i]);
     this.numbers = order.map((i) => numbers[i]);
-    this.cells = Int32Array.from(cells, (cell) => positions[cell] ?? -1);
+    this.cells = new Int32Array(cells.map((cell) => (cell === null ? -1 : positions[cell])));
   }
 
   text(row) {
@@ -110,7 +105,8 @@ class Category {
         filter: filterTerm(this.name, labels),
       };
     });
-    return { items, of: (row) => Math.floor(this.cells[row] / width) };
+    const { cells } = this;
+    return { items, of: (row) => Math.floor(cells[row] / width) };
   }
 }
 
@@ -118,7 +114,8 @@ class Run {
   constructor({ about, parameters, fields, figures }) {
     Object.assign(this, about);
     this.all = range(about.rows);
-    this.summary = about.details ?? {};
+    this.details = about.details ?? {};
+    this.summary = this.details.summary ?? {};
     const field = (name) =>
       fields.find((column) => column.name === name) ??
       { name, labels: [], cells: this.all.map(() => null) };
@@ -143,7 +140,7 @@ class Run {
   }
 
   isMaximized(name) {
-    if (name === this.summary.second_objective) return this.summary.second_maximize;
+    if (name === this.details.second_objective) return this.details.second_maximize;
     return /flop|b\/s|score|throughput/i.test(name);
   }
 
@@ -159,7 +156,17 @@ class Run {
 
   /** The objective of these rows, in their order. */
   values(rows) {
-    return rows.map((row) => this.goal.values[row]);
+    const { values } = this.goal;
+    const picked = new Float64Array(rows.length);
+    for (let i = 0; i < rows.length; i++) picked[i] = values[rows[i]];
+    return picked;
+  }
+
+  /** The objective at a fraction of the way along ranked rows. */
+  quantile(rows, fraction) {
+    const at = (rows.length - 1) * fraction;
+    const [below, above] = this.values([rows[Math.floor(at)], rows[Math.ceil(at)]]);
+    return below + (above - below) * (at % 1);
   }
 
   /** [name, text] for each parameter. */
@@ -182,10 +189,10 @@ class Run {
 
   /** The share of the objective's variation that the grouping explains, less what chance would. */
   explainedShare(groups) {
-    const level = (row) => (this.positive ? Math.log(this.goal.values[row]) : this.goal.values[row]);
-    const meanOf = (rows) => rows.reduce((sum, row) => sum + level(row), 0) / rows.length;
+    const levels = (this.levels ??= this.positive ? this.goal.values.map(Math.log) : this.goal.values);
+    const meanOf = (rows) => rows.reduce((sum, row) => sum + levels[row], 0) / rows.length;
     const mean = meanOf(this.correct);
-    const total = this.correct.reduce((sum, row) => sum + (level(row) - mean) ** 2, 0);
+    const total = this.correct.reduce((sum, row) => sum + (levels[row] - mean) ** 2, 0);
     const between = groups.reduce((sum, rows) => sum + rows.length * (meanOf(rows) - mean) ** 2, 0);
     const spare = this.correct.length - groups.length;
     const chance = spare > 0 ? ((total - between) / spare) * (groups.length - 1) : 0;

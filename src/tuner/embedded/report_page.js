@@ -28,7 +28,7 @@ function dateOf({ started_unix_s: seconds }) {
 }
 
 function subtitleOf(run) {
-  const { searcher } = run.summary;
+  const { searcher } = run.details;
   const tuned = ["tune", "online"].includes(run.origin);
   const how = tuned ? searcher && `${searcher} search` : `imported from ${run.origin}`;
   return [placeOf(run), run.device.backend, how, dateOf(run)].filter(Boolean).join(" · ");

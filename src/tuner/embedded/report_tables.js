@@ -18,23 +18,38 @@ function gainTile(run, label, value) {
   return tile(`Gain over ${label}`, figure, `from ${run.goal.format(value)}`);
 }
 
+function verdictOf({ best, reference }) {
+  const against = {
+    none: "Its output was not checked.",
+    default: "Its output was checked only against that of the default configuration.",
+  }[reference] ?? "Its output was checked against the reference.";
+  if (!best?.verified) return note("The run ended without finals, so the winner was not checked and timed again.");
+  const ties = best.ties ?? [];
+  return [
+    note(`It was timed again beside its rivals. ${against}`),
+    ties.length > 0 && html("details", {},
+      html("summary", {}, `${ties.length} more could not be told from it`),
+      ties.map((config) => chips(Object.entries(config)))),
+  ];
+}
+
 function winnerSection(run) {
   const counts = [...groupBy(run.all, (row) => run.outcome.text(row))]
     .sort((a, b) => b[1].length - a[1].length)
     .map(([outcome, rows]) => `${formatCount(rows.length)} ${outcome}`);
-  const trials = tile("Configurations", formatCount(run.rows), counts.join(", "));
+  const { space } = run.summary;
+  const label = space > run.rows ? `Configurations, of ${formatCount(BigInt(space))}` : "Configurations";
+  const trials = tile(label, formatCount(run.rows), counts.join(", "));
   if (!run.winner) return [html("p", { class: "bad" }, "No configuration was correct."), trials];
-  const ties = run.summary.ties?.length;
   return [
     html("div", { class: "tiles" },
       tile(`${run.maximize ? "Highest" : "Best"} ${run.goal.title}`, run.goal.format(run.best), winnerInterval(run)),
       gainTile(run, "the default", run.summary.default?.objective),
-      gainTile(run, "the median", quantile(run.values(run.ranked), 0.5)),
+      gainTile(run, "the median", run.quantile(run.ranked, 0.5)),
       trials),
     chips(run.config(run.winner.row)),
-    ties > 0 && note(`The finals could not tell it from ${ties} other${ties > 1 ? "s" : ""}.`),
+    run.origin === "tune" && verdictOf(run.summary),
     run.sampled && note("Only the best trials and an even sample of the rest are in this report."),
-    (run.summary.warnings ?? []).map((warning) => html("p", { class: "bad" }, String(warning))),
   ];
 }
 
@@ -164,7 +179,7 @@ class TrialTable {
     this.descending = column === this.sorted ? !this.descending : Boolean(column.maximize);
     this.sorted = column;
     const sign = this.descending ? -1 : 1;
-    const keys = Float64Array.from(this.run.all, (row) => {
+    const keys = this.run.all.map((row) => {
       const key = sign * column.order(row);
       return Number.isNaN(key) ? Number.MAX_VALUE : key;
     });
