@@ -22,14 +22,21 @@ const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const note = (...children) => html("p", { class: "quiet" }, children);
 const chips = (config) =>
-  html("div", { class: "chips" }, config.map((pair) => html("code", {}, pair.join("="))));
+  html(
+    "div",
+    { class: "chips" },
+    config.map((pair) => html("code", {}, pair.join("="))),
+  );
 const meter = (share) =>
   html("div", { class: "meter" }, html("div", { style: `width: ${100 * share}%` }));
 
 /** A labelled choice among texts; `changed` gets the position of the new one. */
 function chooser(label, texts, chosen, changed) {
-  const select = html("select", { name: label, onchange: () => changed(select.selectedIndex) },
-    texts.map((text) => html("option", {}, text)));
+  const select = html(
+    "select",
+    { name: label, onchange: () => changed(select.selectedIndex) },
+    texts.map((text) => html("option", {}, text)),
+  );
   select.selectedIndex = chosen;
   return html("label", {}, `${label} `, select);
 }
@@ -39,18 +46,29 @@ function linearTicks(low, high, count) {
   const decade = 10 ** Math.floor(Math.log10(rough));
   const step = decade * ([1, 2, 5].find((factor) => decade * factor >= rough) ?? 10);
   const first = Math.ceil(low / step);
-  return range(count + 1).map((i) => (first + i) * step).filter((tick) => tick <= high);
+  return range(count + 1)
+    .map((i) => (first + i) * step)
+    .filter((tick) => tick <= high);
 }
 
 function logTicks(low, high, count) {
   const first = Math.floor(Math.log10(low));
   const decades = range(Math.ceil(Math.log10(high)) - first + 1).map((i) => 10 ** (first + i));
   const within = (factors) =>
-    decades.flatMap((decade) => factors.map((factor) => factor * decade))
+    decades
+      .flatMap((decade) => factors.map((factor) => factor * decade))
       .filter((tick) => tick >= low && tick <= high);
   const sparse = within([1]);
-  return [[1, 2, 3, 5], [1, 2, 5], [1, 3]].map(within).find((ticks) => ticks.length <= count + 1) ??
-    sparse.filter((_, i) => i % Math.ceil(sparse.length / count) === 0);
+  return (
+    [
+      [1, 2, 3, 5],
+      [1, 2, 5],
+      [1, 3],
+    ]
+      .map(within)
+      .find((ticks) => ticks.length <= count + 1) ??
+    sparse.filter((_, i) => i % Math.ceil(sparse.length / count) === 0)
+  );
 }
 
 /** Maps numbers to [0, 1]: by their logarithm if they are positive and far apart. */
@@ -126,13 +144,23 @@ class Plot {
     const stride = Math.ceil(rows.length / 200);
     points.forEach(([cx, cy], i) => {
       if ((rows.length - 1 - i) % stride) return;
-      this.add("circle", { class: "mark", cx, cy, r: 4, pick: () => pick(rows[i]) }, tipOf(rows[i]));
+      this.add(
+        "circle",
+        { class: "mark", cx, cy, r: 4, pick: () => pick(rows[i]) },
+        tipOf(rows[i]),
+      );
     });
   }
 }
 
 /** From the best (0) to the worst (1), in falling lightness so that it reads without colour too. */
-const RAMP = [[250, 231, 120], [110, 202, 132], [38, 150, 150], [50, 96, 150], [58, 44, 105]];
+const RAMP = [
+  [250, 231, 120],
+  [110, 202, 132],
+  [38, 150, 150],
+  [50, 96, 150],
+  [58, 44, 105],
+];
 
 function rampStyle(fraction) {
   const at = Math.min(Math.max(fraction, 0), 0.999) * (RAMP.length - 1);
@@ -143,6 +171,11 @@ function rampStyle(fraction) {
 
 function rampLegend(best, worst) {
   const gradient = `background: linear-gradient(90deg, ${RAMP.map((colour) => `rgb(${colour})`)})`;
-  return html("div", { class: "controls quiet" }, best, html("span", { class: "ramp", style: gradient }), worst);
+  return html(
+    "div",
+    { class: "controls quiet" },
+    best,
+    html("span", { class: "ramp", style: gradient }),
+    worst,
+  );
 }
-

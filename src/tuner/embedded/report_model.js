@@ -31,7 +31,12 @@ function formatNumber(number, digits = 4) {
 
 function formatTime(ms, digits = 4) {
   if (!Number.isFinite(ms)) return "";
-  const units = [[6e5, 6e4, "min"], [1e3, 1e3, "s"], [1, 1, "ms"], [1e-3, 1e-3, "µs"]];
+  const units = [
+    [6e5, 6e4, "min"],
+    [1e3, 1e3, "s"],
+    [1, 1, "ms"],
+    [1e-3, 1e-3, "µs"],
+  ];
   const [, size, unit] = units.find(([from]) => ms >= from) ?? [0, 1e-6, "ns"];
   return ms === 0 ? "0" : `${formatNumber(ms / size, digits)} ${unit}`;
 }
@@ -74,7 +79,8 @@ class Category {
     const numeric = !numbers.some(Number.isNaN);
     const compareTexts = new Intl.Collator("en", { numeric: true }).compare;
     const order = range(labels.length).sort((a, b) =>
-      numeric ? numbers[a] - numbers[b] : compareTexts(labels[a], labels[b]));
+      numeric ? numbers[a] - numbers[b] : compareTexts(labels[a], labels[b]),
+    );
     const positions = [];
     order.forEach((from, to) => (positions[from] = to));
     this.name = name;
@@ -117,8 +123,11 @@ class Run {
     this.details = about.details ?? {};
     this.summary = this.details.summary ?? {};
     const field = (name) =>
-      fields.find((column) => column.name === name) ??
-      { name, labels: [], cells: this.all.map(() => null) };
+      fields.find((column) => column.name === name) ?? {
+        name,
+        labels: [],
+        cells: this.all.map(() => null),
+      };
     this.parameters = parameters.map((column) => new Category(column));
     this.varied = this.parameters.filter((parameter) => parameter.labels.length > 1);
     this.outcome = new Category(field("outcome"));
@@ -127,13 +136,23 @@ class Run {
     this.elapsed = field("elapsed_s").cells;
     const byTime = about.objective === null;
     const time = new Metric("time_ms", field("time_ms").cells, byTime && about.maximize);
-    this.goal = byTime ? time : new Metric(about.objective, field("objective").cells, about.maximize);
-    const others = figures.map(({ name, cells }) => new Metric(name, cells, this.isMaximized(name)));
-    this.metrics = [this.goal, ...[time, ...others].filter((metric) =>
-      metric.name !== this.goal.name && metric.values.some(Number.isFinite))];
+    this.goal = byTime
+      ? time
+      : new Metric(about.objective, field("objective").cells, about.maximize);
+    const others = figures.map(
+      ({ name, cells }) => new Metric(name, cells, this.isMaximized(name)),
+    );
+    this.metrics = [
+      this.goal,
+      ...[time, ...others].filter(
+        (metric) => metric.name !== this.goal.name && metric.values.some(Number.isFinite),
+      ),
+    ];
     const sign = about.maximize ? -1 : 1;
     const values = this.goal.values;
-    this.correct = this.all.filter((row) => this.outcome.text(row) === "correct" && !Number.isNaN(values[row]));
+    this.correct = this.all.filter(
+      (row) => this.outcome.text(row) === "correct" && !Number.isNaN(values[row]),
+    );
     this.ranked = [...this.correct].sort((a, b) => sign * (values[a] - values[b]));
     this.best = about.winner ? values[about.winner.row] : NaN;
     this.positive = this.correct.every((row) => values[row] > 0);
@@ -175,7 +194,9 @@ class Run {
   }
 
   describe(row) {
-    return this.config(row, this.varied).map((pair) => pair.join("=")).join(" ");
+    return this.config(row, this.varied)
+      .map((pair) => pair.join("="))
+      .join(" ");
   }
 
   /** The row with this configuration, or undefined. */
@@ -189,7 +210,9 @@ class Run {
 
   /** The share of the objective's variation that the grouping explains, less what chance would. */
   explainedShare(groups) {
-    const levels = (this.levels ??= this.positive ? this.goal.values.map(Math.log) : this.goal.values);
+    const levels = (this.levels ??= this.positive
+      ? this.goal.values.map(Math.log)
+      : this.goal.values);
     const meanOf = (rows) => rows.reduce((sum, row) => sum + levels[row], 0) / rows.length;
     const mean = meanOf(this.correct);
     const total = this.correct.reduce((sum, row) => sum + (levels[row] - mean) ** 2, 0);
@@ -207,7 +230,9 @@ class Run {
     let last = 0;
     return this.all.map((row) => {
       // A finalist carries the time of the finals, which is later than the rows after it.
-      const late = elapsed.slice(row + 1, row + 17).some((next) => next >= last && next < elapsed[row]);
+      const late = elapsed
+        .slice(row + 1, row + 17)
+        .some((next) => next >= last && next < elapsed[row]);
       if (elapsed[row] !== null && !late) {
         // A resumed search starts its clock again.
         if (elapsed[row] < last / 2) offset += last;
@@ -221,8 +246,9 @@ class Run {
 /** The rows that no other beats in both metrics, in the order of the first. */
 function paretoFront(rows, first, second) {
   const cost = (metric, row) => (metric.maximize ? -metric.values[row] : metric.values[row]);
-  const sorted = [...rows].sort((a, b) =>
-    cost(first, a) - cost(first, b) || cost(second, a) - cost(second, b));
+  const sorted = [...rows].sort(
+    (a, b) => cost(first, a) - cost(first, b) || cost(second, a) - cost(second, b),
+  );
   const front = [];
   for (const row of sorted) {
     if (front.length === 0 || cost(second, row) < cost(second, front.at(-1))) front.push(row);
@@ -235,28 +261,37 @@ function paretoFront(rows, first, second) {
 const QUOTED = String.raw`"(?:[^"\\]|\\.)*"`;
 
 function filterTerm(name, values) {
-  const quote = (text) => (/^[^\s",=<>!]+$/.test(text) ? text : `"${text.replace(/["\\]/g, "\\$&")}"`);
+  const quote = (text) =>
+    /^[^\s",=<>!]+$/.test(text) ? text : `"${text.replace(/["\\]/g, "\\$&")}"`;
   return `${quote(name)}=${values.map(quote).join(",")}`;
 }
 
 /** A test of a row; throws an Error that explains a name it does not know. */
 function parseFilter(text, columns, run) {
   const word = String.raw`(?:${QUOTED}|[^\s",=<>!]+)`;
-  const terms = new RegExp(String.raw`(${word})(?:\s*(<=|>=|!=|==?|<|>)\s*(${word}(?:,${word})*)?)?`, "gs");
+  const terms = new RegExp(
+    String.raw`(${word})(?:\s*(<=|>=|!=|==?|<|>)\s*(${word}(?:,${word})*)?)?`,
+    "gs",
+  );
   const unquote = (part) => (part[0] === '"' ? part.slice(1, -1).replace(/\\(.)/gs, "$1") : part);
   const tests = [...text.matchAll(terms)].map(([, name, operator, list]) => {
     if (!operator) return containsText(unquote(name).toLowerCase(), columns, run);
-    const column = columns.find((c) => c.name === unquote(name)) ??
+    const column =
+      columns.find((c) => c.name === unquote(name)) ??
       columns.find((c) => (c.title ?? c.name).toLowerCase() === unquote(name).toLowerCase());
     if (!column) throw new Error(`There is no column ${name}.`);
-    return list ? compares(column, operator, list.match(new RegExp(word, "gs")).map(unquote)) : () => true;
+    return list
+      ? compares(column, operator, list.match(new RegExp(word, "gs")).map(unquote))
+      : () => true;
   });
   return (row) => tests.every((test) => test(row));
 }
 
 function containsText(text, columns, run) {
   const searched = [...columns.filter((column) => column.labels), run.logs];
-  const hits = searched.map(({ labels }) => labels.map((label) => label.toLowerCase().includes(text)));
+  const hits = searched.map(({ labels }) =>
+    labels.map((label) => label.toLowerCase().includes(text)),
+  );
   return (row) => searched.some(({ cells }, i) => hits[i][cells[row]]);
 }
 
@@ -276,4 +311,3 @@ function compares(column, operator, values) {
     ">=": (row) => column.number(row) >= bound,
   }[operator];
 }
-

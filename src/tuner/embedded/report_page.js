@@ -19,12 +19,16 @@ const byId = (id) => document.getElementById(id);
 const titleOf = ({ name }) => (name ?? "").replace(/\(\w+(,\w+)*\)$/, "") || "Unnamed kernel";
 
 function placeOf({ device, size, precision }) {
-  return [device.name || "unknown device", size.replaceAll("x", " × "), precision].filter(Boolean).join(" · ");
+  return [device.name || "unknown device", size.replaceAll("x", " × "), precision]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 function dateOf({ started_unix_s: seconds }) {
   const date = new Date(seconds * 1e3);
-  return seconds > 0 && date.getTime() ? `${date.toISOString().slice(0, 16).replace("T", " ")} UTC` : "";
+  return seconds > 0 && date.getTime()
+    ? `${date.toISOString().slice(0, 16).replace("T", " ")} UTC`
+    : "";
 }
 
 function subtitleOf(run) {
@@ -39,13 +43,30 @@ class Page {
     this.stored = data.runs;
     this.runs = [];
     const choice = byId("run");
-    choice.append(...data.runs.map(({ about }) =>
-      html("option", {}, [titleOf(about), placeOf(about), dateOf(about)].filter(Boolean).join(" · "))));
+    choice.append(
+      ...data.runs.map(({ about }) =>
+        html(
+          "option",
+          {},
+          [titleOf(about), placeOf(about), dateOf(about)].filter(Boolean).join(" · "),
+        ),
+      ),
+    );
     choice.hidden = data.runs.length < 2;
     choice.addEventListener("change", () => this.show(this.run(choice.selectedIndex)));
-    byId("footer").textContent = `Written by Tunefork ${data.version}.` +
-      (data.more_runs ? ` Only the newest ${data.runs.length} runs are here; choose others with --name.` : "");
-    this.show(this.run(Math.max(0, data.runs.findIndex(({ about }) => about.rows > 0))));
+    byId("footer").textContent =
+      `Written by Tunefork ${data.version}.` +
+      (data.more_runs
+        ? ` Only the newest ${data.runs.length} runs are here; choose others with --name.`
+        : "");
+    this.show(
+      this.run(
+        Math.max(
+          0,
+          data.runs.findIndex(({ about }) => about.rows > 0),
+        ),
+      ),
+    );
   }
 
   run(position) {
@@ -56,7 +77,10 @@ class Page {
   /** The runs of the same problem and objective, the given one included. */
   relativesOf(run) {
     return this.stored.flatMap(({ about }, position) =>
-      ["name", "objective", "maximize"].every((key) => about[key] === run[key]) ? [this.run(position)] : []);
+      ["name", "objective", "maximize"].every((key) => about[key] === run[key])
+        ? [this.run(position)]
+        : [],
+    );
   }
 
   show(run) {
@@ -87,7 +111,10 @@ function followTheme() {
   const system = matchMedia("(prefers-color-scheme: dark)");
   const follow = () => (dataset.theme = system.matches ? "dark" : "light");
   system.addEventListener("change", follow);
-  byId("theme").addEventListener("click", () => (dataset.theme = dataset.theme === "dark" ? "light" : "dark"));
+  byId("theme").addEventListener(
+    "click",
+    () => (dataset.theme = dataset.theme === "dark" ? "light" : "dark"),
+  );
   follow();
 }
 
