@@ -1,18 +1,14 @@
 /* tunefork import: other tools' results into the database. */
 #include "exchange.h"
+#include "stored.h"
 
 static void print_best(const json_t *best) {
-    const char *objective = json_string_value(json_object_get(best, "objective_name")), *name;
+    const char *objective = json_string_value(json_object_get(best, "objective_name"));
     double value = json_number_value(json_object_get(best, "objective"));
     const char *most = json_is_true(json_object_get(best, "maximize")) ? "highest" : "lowest";
-    printf("  %s %s %.6g%s at", most, objective, value,
+    printf("  %s %s %.6g%s at ", most, objective, value,
            strcmp(objective, "time") == 0 ? " ms" : "");
-    json_t *member;
-    json_object_foreach(json_object_get(best, "config"), name, member) {
-        char *text = json_dumps(member, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-        printf(" %s=%s", name, text ? text : "?");
-        free(text);
-    }
+    cli_stored_print_config(json_object_get(best, "config"));
     putchar('\n');
 }
 

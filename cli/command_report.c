@@ -14,9 +14,9 @@ static int run(const cli_arguments *arguments) {
         cli_exchange_options(arguments, arguments->operand_count ? arguments->operands[0] : NULL);
     tfk_store *store = NULL;
     char *html = NULL;
-    tfk_status status = options
-                            ? tfk_store_open(cli_value(arguments, "db"), TFK_STORE_READ, &store, &err)
-                            : tfk_fail(&err, TFK_NO_MEMORY, "out of memory");
+    tfk_status status =
+        options ? tfk_store_open(cli_value(arguments, "db"), TFK_STORE_READ, &store, &err)
+                : tfk_fail(&err, TFK_NO_MEMORY, "out of memory");
     if (!status) status = tfk_report(store, options, path, &html, &err);
     if (!status && as_json) {
         status = cli_print_json(json_pack("{so}", "output", cli_any_text_json(path)), &err);

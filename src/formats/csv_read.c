@@ -38,7 +38,9 @@ static tfk_status find_header(table *csv, tfk_error *err) {
     if (first_failure.status)
         return tfk_fail(err, first_failure.status, "%s", first_failure.message);
     return tfk_fail(err, TFK_INVALID,
-                    "this is neither JSON that starts with '{' nor a table with a column time_ms or time_us; remove any text before the JSON, or head the table with its parameters, time_ms and status");
+                    "this is neither JSON that starts with '{' nor a table with a column time_ms "
+                    "or time_us; remove any text before the JSON, or head the table with its "
+                    "parameters, time_ms and status");
 }
 
 static bool holds_numbers(tfk_csv_role role) {
@@ -247,7 +249,8 @@ static bool repeats_header(const table *csv, const tfk_csv_row *row) {
 static bool is_summary(const table *csv, const tfk_csv_row *row) {
     static const char *const labels[] = {"Total", "Grand Total", "Sum", "Average", "Mean", "Min"};
     bool labelled = false;
-    for (size_t i = 0; i < TFK_COUNT(labels); i++) labelled |= strcmp(row->cells[0], labels[i]) == 0;
+    for (size_t i = 0; i < TFK_COUNT(labels); i++)
+        labelled |= strcmp(row->cells[0], labels[i]) == 0;
     if (!labelled || *cell_of(csv, row, TFK_CSV_STATUS)) return false;
     if (csv->header.column_of[TFK_CSV_STATUS] != SIZE_MAX) return true;
     return csv->reader->records > 0 && csv->header.column_of[TFK_CSV_KERNEL] == 0 &&

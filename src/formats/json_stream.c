@@ -137,7 +137,8 @@ static json_t *read_numbers(char **at) {
     json_t *numbers = json_array();
     for (const char *separator = ""; numbers && **at != ']'; separator = ", ") {
         char *start = *at + strlen(separator);
-        bool plain = strncmp(*at, separator, strlen(separator)) == 0 && isdigit((unsigned char)*start);
+        bool plain =
+            strncmp(*at, separator, strlen(separator)) == 0 && isdigit((unsigned char)*start);
         tfk_json_append(&numbers, plain ? json_real(tfk_strtod(start, at)) : NULL);
     }
     return numbers;
@@ -175,7 +176,8 @@ static tfk_status read_record(record_walk *walk, tfk_error *err) {
         return cursor->status;
     }
     bool complete = tfk_json_take_value(cursor);
-    json_t *record = complete && walk->keyed && cursor->value.size ? parse_around_timings(&cursor->value) : NULL;
+    json_t *record =
+        complete && walk->keyed && cursor->value.size ? parse_around_timings(&cursor->value) : NULL;
     if (record) return visit_object(walk, record, err);
     tfk_status status = tfk_json_parse_taken(cursor, &record, complete ? NULL : &walk->torn, err);
     if (!status) return visit_object(walk, record, err);

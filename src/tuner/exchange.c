@@ -4,6 +4,15 @@
 
 #include "base/file.h"
 
+tfk_status tfk_run_choice_filter(const tfk_run_choice *choice, tfk_run_filter *out,
+                                 tfk_error *err) {
+    *out = (tfk_run_filter){.name = choice->name,
+                            .uuid = choice->run,
+                            .precision = choice->precision,
+                            .device = choice->device};
+    return choice->size ? tfk_size_parse(choice->size, &out->size, err) : TFK_OK;
+}
+
 tfk_status tfk_exchange_set_options(const tfk_option *table, void *settings,
                                     const char *const *options, tfk_error *err) {
     for (; options && options[0]; options += 2) {

@@ -11,6 +11,21 @@
 #define TFK_FIELD_OPTION(type, field, option_kind)                                                 \
     { .name = #field, .kind = (option_kind), .offset = offsetof(type, field) }
 
+/* Which runs to export or report on. */
+typedef struct tfk_run_choice {
+    char *name, *precision, *size, *device, *run;
+} tfk_run_choice;
+
+/* Its entries in the option table of settings that start with one. */
+#define TFK_RUN_CHOICE_OPTIONS                                                                     \
+    TFK_FIELD_OPTION(tfk_run_choice, name, TFK_OPTION_TEXT),                                       \
+        TFK_FIELD_OPTION(tfk_run_choice, precision, TFK_OPTION_TEXT),                              \
+        TFK_FIELD_OPTION(tfk_run_choice, size, TFK_OPTION_TEXT),                                   \
+        TFK_FIELD_OPTION(tfk_run_choice, device, TFK_OPTION_TEXT),                                 \
+        TFK_FIELD_OPTION(tfk_run_choice, run, TFK_OPTION_TEXT)
+
+/* The filter borrows the choice's texts. */
+tfk_status tfk_run_choice_filter(const tfk_run_choice *choice, tfk_run_filter *out, tfk_error *err);
 /* Sets each of the public header's `options`. */
 tfk_status tfk_exchange_set_options(const tfk_option *table, void *settings,
                                     const char *const *options, tfk_error *err);

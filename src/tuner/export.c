@@ -6,18 +6,15 @@
 #include "tuner/exchange.h"
 
 typedef struct settings {
-    char *name, *precision, *size, *device, *vendor, *architecture, *run, *prefix;
+    tfk_run_choice choice;
+    char *vendor, *architecture, *prefix;
     bool history;
 } settings;
 
 static const tfk_option option_table[] = {
-    TFK_FIELD_OPTION(settings, name, TFK_OPTION_TEXT),
-    TFK_FIELD_OPTION(settings, precision, TFK_OPTION_TEXT),
-    TFK_FIELD_OPTION(settings, size, TFK_OPTION_TEXT),
-    TFK_FIELD_OPTION(settings, device, TFK_OPTION_TEXT),
+    TFK_RUN_CHOICE_OPTIONS,
     TFK_FIELD_OPTION(settings, vendor, TFK_OPTION_TEXT),
     TFK_FIELD_OPTION(settings, architecture, TFK_OPTION_TEXT),
-    TFK_FIELD_OPTION(settings, run, TFK_OPTION_TEXT),
     TFK_FIELD_OPTION(settings, prefix, TFK_OPTION_TEXT),
     TFK_FIELD_OPTION(settings, history, TFK_OPTION_BOOL),
     {0},
@@ -81,34 +78,33 @@ static tfk_status write_results(exporter *export, const char *name, const char *
     return status;
 }
 
-static tfk_status check_options_apply(const settings *given, bool header, bool flags, tfk_error *err) {
+static tfk_status check_options_apply(const settings *given, bool header, bool flags,
+                                      tfk_error *err) {
     const char *misplaced = NULL;
     if (given->prefix && !header) misplaced = "prefix";
     if (given->vendor && !flags) misplaced = "vendor";
     if (given->architecture && !flags) misplaced = "architecture";
-    if (given->run && (header || flags)) misplaced = "run";
+    if (given->choice.run && (header || flags)) misplaced = "run";
     if (given->history && (header || flags)) misplaced = "history";
     if (!misplaced) return TFK_OK;
-    return tfk_fail(err, TFK_INVALID, "--%s does not apply to this format; leave it out", misplaced);
+    return tfk_fail(err, TFK_INVALID, "--%s does not apply to this format; leave it out",
+                    misplaced);
 }
 
 static tfk_status write_export(exporter *export, const char *format, const char *path,
                                tfk_text *text, char **out, tfk_error *err) {
     const settings *given = &export->given;
     tfk_run_filter *filter = &export->filter;
-    *filter = (tfk_run_filter){.name = given->name,
-                               .uuid = given->run,
-                               .precision = given->precision,
-                               .device = given->device,
-                               .every_run = given->history};
-    if (given->size) TFK_TRY(tfk_size_parse(given->size, &filter->size, err));
+    TFK_TRY(tfk_run_choice_filter(&given->choice, filter, err));
+    filter->every_run = given->history;
     if (path) TFK_TRY(tfk_exchange_check_output(export->store, path, err));
     bool header = strcasecmp(format, "header") == 0, flags = strcasecmp(format, "flags") == 0;
     TFK_TRY(check_options_apply(given, header, flags, err));
     if (header) {
         TFK_TRY(tfk_store_header(export->store, filter, given->prefix, text, err));
     } else if (flags) {
-        TFK_TRY(tfk_store_flags(export->store, filter, given->vendor, given->architecture, text, err));
+        TFK_TRY(
+            tfk_store_flags(export->store, filter, given->vendor, given->architecture, text, err));
     } else {
         TFK_TRY(write_results(export, format, path, text, err));
         if (path) return TFK_OK;

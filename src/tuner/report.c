@@ -30,18 +30,7 @@ static const unsigned char page_script[] = {
 #include "report_page.js.inc"
 };
 
-typedef struct settings {
-    char *name, *precision, *size, *device, *run;
-} settings;
-
-static const tfk_option option_table[] = {
-    TFK_FIELD_OPTION(settings, name, TFK_OPTION_TEXT),
-    TFK_FIELD_OPTION(settings, precision, TFK_OPTION_TEXT),
-    TFK_FIELD_OPTION(settings, size, TFK_OPTION_TEXT),
-    TFK_FIELD_OPTION(settings, device, TFK_OPTION_TEXT),
-    TFK_FIELD_OPTION(settings, run, TFK_OPTION_TEXT),
-    {0},
-};
+static const tfk_option option_table[] = {TFK_RUN_CHOICE_OPTIONS, {0}};
 
 /* Copies the page up to the marker, and returns what follows it. */
 static const char *copy_until(tfk_text *html, const char *rest, const char *marker) {
@@ -81,16 +70,13 @@ static tfk_status add_data(tfk_store *store, const tfk_runs *runs, tfk_text *htm
     return status;
 }
 
-static tfk_status write_page(tfk_store *store, const settings *given, tfk_text *html,
+static tfk_status write_page(tfk_store *store, const tfk_run_choice *given, tfk_text *html,
                              tfk_error *err) {
     static const unsigned char *const scripts[] = {model_script, drawing_script, charts_script,
                                                    tables_script, page_script};
-    tfk_run_filter filter = {.name = given->name,
-                             .uuid = given->run,
-                             .precision = given->precision,
-                             .device = given->device,
-                             .limit = MAX_RUNS + 1};
-    if (given->size) TFK_TRY(tfk_size_parse(given->size, &filter.size, err));
+    tfk_run_filter filter;
+    TFK_TRY(tfk_run_choice_filter(given, &filter, err));
+    filter.limit = MAX_RUNS + 1;
     tfk_runs runs;
     TFK_TRY(tfk_exchange_find_runs(store, &filter, &runs, err));
     const char *rest = copy_until(html, (const char *)page, "@STYLE@");
@@ -108,7 +94,7 @@ tfk_status tfk_report(tfk_store *store, const char *const *options, const char *
                       tfk_error *err) {
     if (!store || (!path && !html))
         return tfk_fail(err, TFK_INVALID, "tfk_report needs a store, and a path or text");
-    settings given = {0};
+    tfk_run_choice given = {0};
     tfk_text text = {0};
     tfk_status status = tfk_exchange_set_options(option_table, &given, options, err);
     if (!status && path) status = tfk_exchange_check_output(store, path, err);

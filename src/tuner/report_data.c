@@ -68,7 +68,8 @@ static void put_label(table *data, columns *list, const char *name, const char *
     if (!target->labels) target->labels = json_object();
     const json_t *known = json_object_get(target->labels, text);
     size_t position = known ? (size_t)json_integer_value(known) : json_object_size(target->labels);
-    if (!known && json_object_set_new_nocheck(target->labels, text, json_integer((json_int_t)position)))
+    if (!known &&
+        json_object_set_new_nocheck(target->labels, text, json_integer((json_int_t)position)))
         data->failed = true;
     tfk_text_printf(&target->cells, "%zu,", position);
 }
@@ -140,7 +141,8 @@ static tfk_status add_trial(void *user, tfk_trial *trial, tfk_error *err) {
     if (data->run->objective) put_number(data, &data->fields, "objective", trial->objective);
     put_log(data, tfk_trial_log(trial));
     for (size_t i = 0; i < trial->figures.count; i++)
-        put_number(data, &data->figures, trial->figures.items[i].name, trial->figures.items[i].value);
+        put_number(data, &data->figures, trial->figures.items[i].name,
+                   trial->figures.items[i].value);
     tfk_finding findings[TFK_MAX_FINDINGS];
     if (trial->counters.count && tfk_diagnose(trial, &data->run->device, findings))
         put_label(data, &data->fields, "limit", findings[0].title);
@@ -197,9 +199,10 @@ static json_t *describe_diagnoses(const table *data) {
         size_t count = tfk_diagnose(data->diagnosed[i].trial, &data->run->device, findings);
         json_t *list = json_array();
         for (const tfk_finding *found = findings; found < findings + count; found++) {
-            tfk_json_append(&list, json_pack("{ss so so ss?}", "title", found->title, "severity",
-                                             tfk_json_number(found->severity), "evidence",
-                                             tfk_json_text(found->evidence), "advice", found->advice));
+            tfk_json_append(&list,
+                            json_pack("{ss so so ss?}", "title", found->title, "severity",
+                                      tfk_json_number(found->severity), "evidence",
+                                      tfk_json_text(found->evidence), "advice", found->advice));
         }
         tfk_json_append(&diagnoses, json_pack("{sI so}", "row", (json_int_t)data->diagnosed[i].row,
                                               "findings", list));
@@ -213,14 +216,14 @@ static json_t *text_or_null(const char *text) {
 
 static json_t *describe_run(const table *data, bool sampled) {
     const tfk_run *run = data->run;
-    return json_pack("{so so so ss so so so sb so sO? sb sI so so}", "uuid", text_or_null(run->uuid),
-                     "name", text_or_null(run->name), "precision", text_or_null(run->precision),
-                     "size", tfk_size_format(&run->size).text, "device",
-                     tfk_device_to_json(&run->device), "origin", text_or_null(run->origin),
-                     "objective", text_or_null(run->objective), "maximize", run->maximize,
-                     "started_unix_s", tfk_json_number(run->started_unix_s), "details",
-                     run->details, "sampled", sampled, "rows", (json_int_t)data->rows, "winner",
-                     describe_winner(&data->winner), "diagnoses", describe_diagnoses(data));
+    return json_pack(
+        "{so so so ss so so so sb so sO? sb sI so so}", "uuid", text_or_null(run->uuid), "name",
+        text_or_null(run->name), "precision", text_or_null(run->precision), "size",
+        tfk_size_format(&run->size).text, "device", tfk_device_to_json(&run->device), "origin",
+        text_or_null(run->origin), "objective", text_or_null(run->objective), "maximize",
+        run->maximize, "started_unix_s", tfk_json_number(run->started_unix_s), "details",
+        run->details, "sampled", sampled, "rows", (json_int_t)data->rows, "winner",
+        describe_winner(&data->winner), "diagnoses", describe_diagnoses(data));
 }
 
 tfk_status tfk_report_add_run(tfk_store *store, const tfk_run *run, size_t limit, tfk_text *out,

@@ -101,10 +101,18 @@ static void numbers_are_read_with_either_decimal_mark(void **state) {
         const char *cell;
         double with_point, with_comma; /* 0: not a number */
     } cases[] = {
-        {"12", 12, 12},         {"1,234", 1234, 1.234},        {"0,572", 0, 0.572},
-        {"1.234,5", 0, 1234.5}, {"1,234,567.5", 1234567.5, 0}, {"1\u00a0234,5", 0, 1234.5},
-        {"-1,5E-01", 0, -0.15}, {"1.2.3", 0, 0},               {"3 ms", 0, 0},
-        {"0x10", 0, 0},         {"1e999", 0, 0},               {"", 0, 0},
+        {"12", 12, 12},
+        {"1,234", 1234, 1.234},
+        {"0,572", 0, 0.572},
+        {"1.234,5", 0, 1234.5},
+        {"1,234,567.5", 1234567.5, 0},
+        {"1\u00a0234,5", 0, 1234.5},
+        {"-1,5E-01", 0, -0.15},
+        {"1.2.3", 0, 0},
+        {"3 ms", 0, 0},
+        {"0x10", 0, 0},
+        {"1e999", 0, 0},
+        {"", 0, 0},
     };
     for (size_t i = 0; i < TFK_COUNT(cases); i++) {
         double point, comma;
@@ -124,12 +132,14 @@ static void a_recording_keeps_figures_and_counters_apart(void **state) {
                  "9,0,ComputationFailed,,,,,,,,,\n",
                  &recording));
     const tfk_trial *trial = recording.trials[0];
-    assert_true(tfk_config_count(trial->config) == 1 && tfk_config_int(trial->config, "SIZE", 0) == 8);
+    assert_true(tfk_config_count(trial->config) == 1 &&
+                tfk_config_int(trial->config, "SIZE", 0) == 8);
     assert_true(trial->time_ms == 1.5 && trial->objective == 1.5);
     assert_true(tfk_figures_get(&trial->figures, "blocks") == 8);
     assert_true(tfk_figures_get(&trial->figures, "threads_per_block") == 64);
     assert_true(tfk_figures_get(&trial->figures, "spill_bytes") == 16);
-    assert_true(trial->counters.count == 1 && tfk_figures_get(&trial->counters, "Wavefronts") == 77);
+    assert_true(trial->counters.count == 1 &&
+                tfk_figures_get(&trial->counters, "Wavefronts") == 77);
     assert_true(recording.trials[1]->outcome == TFK_OUTCOME_CRASH);
     assert_true(isnan(recording.trials[1]->time_ms));
     tfk_recording_clear(&recording);
