@@ -94,7 +94,7 @@ static void print_importance(const json_t *answer) {
         double loss = number_of(parameter, "loss_alone");
         printf("  %-24s %4.0f %%   ", text_of(parameter, "name"),
                100 * number_of(parameter, "importance"));
-        if (loss > 1) {
+        if (loss >= 1.005) {
             printf("%.2f times worse\n", loss);
         } else {
             puts(loss > 0 ? "no worse" : "not measured");

@@ -57,7 +57,7 @@ tfk_status tfk_dataset_add(tfk_dataset *dataset, const double *features, const t
                            tfk_error *err) {
     tfk_hash key = key_of(dataset, features);
     size_t at = dataset->count, width = dataset->schema.width;
-    if (tfk_table_find(&dataset->index, key, &at)) {
+    if (dataset->count > 0 && tfk_table_find(&dataset->index, key, &at)) {
         tfk_profile_merge(&dataset->rows[at].profile, &row->profile);
         if (!isnan(row->objective)) dataset->rows[at].objective = row->objective;
         return TFK_OK;
