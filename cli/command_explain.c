@@ -117,7 +117,7 @@ static void print_explanation(const json_t *answer) {
     printf(": %.0f configurations\n", number_of(answer, "configurations"));
     print_trial(answer, subject);
     if (json_array_size(json_object_get(subject, "limits")) == 0)
-        puts("  It has no hardware counters; on CUDA, 'tunefork tune --profile' collects them.");
+        puts("  It has no hardware counters; on CUDA, 'tune --profile winner' collects them.");
     if (json_is_object(profiled)) print_trial(answer, profiled);
     if (json_array_size(json_object_get(changes, "parameters")) > 0) {
         print_trial(answer, json_object_get(answer, "baseline"));

@@ -61,7 +61,7 @@ static tfk_status read_stored(const tfk_trial_source *source, const char *name, 
         status = tfk_fail(err, TFK_NOT_FOUND, "%s has no trials%s%s%s that fit; %s",
                           tfk_store_path(store), with_counters ? " with hardware counters" : "",
                           filter.name ? " of " : "", filter.name ? filter.name : "",
-                          with_counters ? "`tunefork tune --searcher profile` collects them"
+                          with_counters ? "`tunefork tune --profile all` collects them"
                                         : "`tunefork runs` lists what it has");
     tfk_store_close(store);
     return status;

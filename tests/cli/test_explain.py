@@ -81,6 +81,16 @@ def test_both_commands_read_the_database(tunefork, recording):
     assert "typo.csv" in tunefork("explain", "typo.csv", status=2).stderr
 
 
+def test_a_c_kernel_is_explained_without_counters(tunefork):
+    problem = tunefork.root / "examples" / "cpu" / "matmul.json"
+    flags = ["--max-trials", 3, "--repeats", 1, "--size", 32]
+    best = tunefork.json("tune", problem, *flags)["best"]
+    answer = tunefork.json("explain", problem)
+    assert answer["subject"]["config"] == best["config"]
+    assert (answer["baseline"]["role"], answer["configurations"]) == ("default", 3)
+    assert "CUDA" in tunefork("tune", problem, "--searcher", "profile", status=3).stderr
+
+
 def test_train_reports_errors_on_rows_it_has_not_seen(tunefork, recording):
     report = tunefork.json("train", recording, "--fraction", 0.25, "--output", "model.json")
     assert (report["trained_on"], report["held_out"]) == (24, 72)
@@ -104,7 +114,7 @@ def test_a_reformatted_model_searches_alike(tunefork, recording, model):
         return (tunefork.folder / "trace.csv").read_text()
 
     before = trace()
-    text = json.dumps(json.loads(model.read_text()), indent=1, sort_keys=True)
+    text = json.dumps(dict(reversed(json.loads(model.read_text()).items())), indent=1)
     model.write_text(text, encoding="utf-8-sig", newline="\r\n")
     assert trace() == before
 

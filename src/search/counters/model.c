@@ -106,7 +106,7 @@ tfk_status tfk_counter_model_tabulate(const tfk_recording *recording, tfk_counte
     if (status == TFK_OK && tfk_dataset_profiles(&model->table) == 0)
         status = tfk_fail(err, TFK_INVALID,
                           "none of the %zu trials has hardware counters under nvprof's or Nsight's "
-                          "names; `tunefork tune --searcher profile` collects them",
+                          "names; `tunefork tune --profile all` collects them",
                           recording->count);
     if (status == TFK_OK) {
         *out = model;

@@ -71,13 +71,12 @@ tfk_status tfk_counter_model_save(const tfk_counter_model *model, json_t *about,
 }
 
 bool tfk_counter_model_is_file(const char *path) {
-    FILE *file = fopen(path, "rbe");
-    if (!file) return false;
-    /* The mark is near the start, unless a formatter has sorted the keys. */
-    char start[16384];
-    size_t size = fread(start, 1, sizeof start, file);
-    fclose(file);
-    return memmem(start, size, FORMAT, strlen(FORMAT));
+    /* A formatter may have moved the mark anywhere. */
+    tfk_text text = {0};
+    bool marked = tfk_file_read(path, MAX_FILE_BYTES, &text, NULL) == TFK_OK &&
+                  strstr(tfk_text_string(&text), "\"" FORMAT "\"");
+    tfk_text_clear(&text);
+    return marked;
 }
 
 static tfk_status read_strings(const json_t *list, tfk_strings *out, tfk_error *err) {

@@ -1,0 +1,47 @@
+// Kernels that are each built to run into one limit of the GPU. All take the same arguments.
+
+__device__ int thread_number() {
+    return blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+// Touches every byte once, and there are many more than the L2 cache holds.
+extern "C" __global__ void stream(int n, const float *in, float *out) {
+    for (int i = thread_number(); i < n / 4; i += gridDim.x * blockDim.x)
+        ((float4 *)out)[i] = ((const float4 *)in)[i];
+}
+
+// Independent chains of multiply-adds, in registers.
+extern "C" __global__ void multiply(int n, const float *in, float *out) {
+    int i = thread_number();
+    float x = in[i % n], chains[8];
+    for (int c = 0; c < 8; c++) chains[c] = x + c;
+#pragma unroll 16
+    for (int step = 0; step < 512; step++)
+        for (int c = 0; c < 8; c++) chains[c] = fmaf(chains[c], 0.5f, x);
+    float sum = 0;
+    for (int c = 0; c < 8; c++) sum += chains[c];
+    if (i < n) out[i] = sum;
+}
+
+// All the threads of a warp read different words of one bank.
+extern "C" __global__ void conflict(int n, const float *in, float *out) {
+    __shared__ float tile[32][32];
+    int i = thread_number();
+    for (int k = threadIdx.x; k < 1024; k += blockDim.x) tile[k / 32][k % 32] = in[k];
+    __syncthreads();
+    float sum = 0;
+    for (int step = 0; step < 64; step++)
+        sum += ((volatile float *)tile[threadIdx.x % 32])[step % 32];
+    if (i < n) out[i] = sum;
+}
+
+// Runs for longer the larger `out` starts, so its counters show whether `out` was restored.
+extern "C" __global__ void accumulate(int n, const float *in, float *out) {
+    int i = thread_number();
+    if (i >= n) return;
+    float x = in[i];
+    int steps = 256 * (int)out[i];
+#pragma unroll 1
+    for (int step = 0; step < steps; step++) x = fmaf(x, 0.5f, 0.25f);
+    out[i] += 1 + x;
+}
