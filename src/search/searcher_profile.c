@@ -12,26 +12,26 @@ enum { BOUND_BY_MEMORY, BOUND_BY_COMPUTE };
 enum { PATIENCE = 100 };
 
 typedef struct profile_settings {
-    int64_t batch, neighbours, random, multiprocessors;
+    int64_t batch, neighbours, random;
     int bound;
     double threshold;
 } profile_settings;
 
 static const profile_settings defaults = {.batch = 5, .neighbours = 100, .random = 100};
 
+#define FIELD(name) offsetof(profile_settings, name)
 static const tfk_option options[] = {
-    {"batch", TFK_OPTION_INT, offsetof(profile_settings, batch), 1, 10000, NULL,
-     "trials for each profile"},
-    {"neighbours", TFK_OPTION_INT, offsetof(profile_settings, neighbours), 0, 100000, NULL,
+    {"batch", TFK_OPTION_INT, FIELD(batch), 1, 1e4, NULL, "trials for each profile"},
+    {"neighbours", TFK_OPTION_INT, FIELD(neighbours), 0, 1e5, NULL,
      "candidates near the profiled configuration"},
-    {"random", TFK_OPTION_INT, offsetof(profile_settings, random), 0, 100000, NULL,
-     "candidates from anywhere"},
-    {"bound", TFK_OPTION_CHOICE, offsetof(profile_settings, bound), 0, 0, "memory|compute",
+    {"random", TFK_OPTION_INT, FIELD(random), 0, 1e5, NULL, "candidates from anywhere"},
+    {"bound", TFK_OPTION_CHOICE, FIELD(bound), 0, 0, "memory|compute",
      "what bounds the kernel: sets the threshold to 0.7 or 0.5"},
-    {"threshold", TFK_OPTION_REAL, offsetof(profile_settings, threshold), 0.01, 0.99, NULL,
+    {"threshold", TFK_OPTION_REAL, FIELD(threshold), 0.01, 0.99, NULL,
      "the pressure from which a class of instruction is a bottleneck"},
-    {"multiprocessors", TFK_OPTION_INT, offsetof(profile_settings, multiprocessors), 1, 100000,
-     NULL, "of the GPU, where a recording does not say"},
+    {"batchSize", TFK_OPTION_INT, FIELD(batch), 1, 1e4, NULL, "the same as batch"},
+    {"neighborSize", TFK_OPTION_INT, FIELD(neighbours), 0, 1e5, NULL, "the same as neighbours"},
+    {"randomSize", TFK_OPTION_INT, FIELD(random), 0, 1e5, NULL, "the same as random"},
     {0},
 };
 
@@ -103,7 +103,6 @@ static tfk_status profile_create(const tfk_search_context *context, const void *
     self->settings = set;
     self->random = tfk_random_seeded(context->seed);
     self->gpu = tfk_gpu_shape_of(context->device);
-    if (set->multiprocessors) self->gpu.multiprocessors = (double)set->multiprocessors;
     self->threshold = set->bound == BOUND_BY_COMPUTE ? 0.5 : 0.7;
     if (set->threshold > 0) self->threshold = set->threshold;
     self->fastest.cost = self->steering.cost = self->best_cost = NAN;
