@@ -137,7 +137,7 @@ TFK_API tfk_status tfk_problem_attach(tfk_problem *problem, void *context, void 
 TFK_API tfk_status tfk_argument_attach(tfk_argument *argument, void *memory, tfk_error *err);
 
 /** A loaded problem and every file that it reads, as bytes for tfk_problem_unpack() on another
- *  machine. Only tfk_problem_set() may have changed it. Release `*bytes` with tfk_free(). */
+ *  machine. Only options and metrics may have been added. Release `*bytes` with tfk_free(). */
 TFK_API tfk_status tfk_problem_pack(const tfk_problem *problem, void **bytes, size_t *size,
                                     tfk_error *err);
 /** The files live in a temporary folder until the problem is destroyed. */

@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "problem/problem.h"
+#include "problem/tokens.h"
 
 enum {
     TFK_MAX_ARGUMENTS = 1024,
@@ -38,6 +39,10 @@ tfk_status tfk_replace_text(char **field, const char *text, tfk_error *err);
 
 /* Ends every successful change: works out the fields that follow from the others. */
 tfk_status tfk_problem_changed(tfk_problem *problem, tfk_error *err);
+/* Instead, for a change that a pack can carry: an "option" or a "metric". `edited` is as it was
+ * before the change. */
+tfk_status tfk_problem_overridden(tfk_problem *problem, const char *kind, const char *name,
+                                  const char *value, bool edited, tfk_error *err);
 /* The absolute path of a file or folder that the problem names: from its own folder or, if it is
  * only there, from the starting folder or the one above its own. NULL if memory ran out. */
 char *tfk_problem_locate(const tfk_problem *problem, const char *path);

@@ -28,7 +28,7 @@ static tfk_status check_commands(const tfk_kernel *kernel, tfk_error *err) {
 static tfk_status check_geometry(const tfk_kernel *kernel, const tfk_size *size, tfk_error *err) {
     tfk_geometry geometry = tfk_kernel_geometry(kernel);
     if (!geometry.local_size.count && !geometry.multiply_local.count &&
-        !tfk_has_block_size_parameter(kernel->problem) && !kernel->problem->launcher)
+        !tfk_count_block_size_parameters(kernel->problem) && !kernel->problem->launcher)
         return tfk_fail(err, TFK_INVALID, "it needs a LocalSize, or a parameter block_size_x");
     if (!geometry.global_size.count && !geometry.grid_size.count && !size->rank &&
         !kernel->problem->launcher)

@@ -1,6 +1,5 @@
 #include "problem/formula.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,6 +27,7 @@ typedef struct slot {
 } slot;
 
 struct tfk_formula {
+    char *text;
     tfk_expr *expr; /* or */
     tfk_function function;
     void *user;
@@ -46,39 +46,34 @@ size_t tfk_parameter_set_list(const tfk_parameter_set *set, size_t out[TFK_MAX_P
     return count;
 }
 
-static bool continues_name(char letter) {
-    return isalnum((unsigned char)letter) || letter == '_' || (unsigned char)letter > 127;
-}
+/* Follows a parameter's name where that stands for all its values. */
+static const char list_mark[] = "__values";
 
-const char *tfk_next_identifier(const char *text, size_t *length) {
-    while (*text) {
-        size_t span = 0;
-        while (continues_name(text[span])) span++;
-        if (span && !isdigit((unsigned char)*text)) {
-            *length = span;
-            return text;
-        }
-        text += span ? span : 1;
+/* The text with the parameter in each "max(P)" marked, so that "P < max(P)" binds two names. */
+static char *mark_lists(const tfk_problem *problem, const char *text) {
+    tfk_text marked = {0};
+    size_t length, index;
+    for (const char *name; (name = tfk_next_reduced_name(text, &length)); text = name + length) {
+        tfk_text_add_bytes(&marked, text, name + length - text);
+        if (tfk_find_parameter(problem, name, length, &index)) tfk_text_add(&marked, list_mark);
     }
-    return NULL;
+    tfk_text_add(&marked, text);
+    return tfk_text_take(&marked);
 }
 
-static bool is_word(const char *at, size_t length, const char *word) {
-    return strlen(word) == length && memcmp(at, word, length) == 0;
+static bool find_value_list(const tfk_problem *problem, const char *name, size_t *index) {
+    size_t length = strlen(name), mark = sizeof list_mark - 1;
+    return length > mark && strcmp(name + length - mark, list_mark) == 0 &&
+           tfk_find_parameter(problem, name, length - mark, index);
 }
 
-/* Whether the text holds "max(name)" or the like or, if `indexed` counts, "name[". */
-static bool used_as_list(const char *text, const char *name, bool indexed) {
-    const char *reducer_end = NULL;
+static bool uses_size_as_list(const char *text) {
     size_t length;
-    for (const char *at = text; (at = tfk_next_identifier(at, &length)); at += length) {
-        const char *after = at + length + strspn(at + length, " ");
-        if (is_word(at, length, name) &&
-            ((at == reducer_end && *after == ')') || (indexed && *after == '[')))
-            return true;
-        bool reduces = is_word(at, length, "max") || is_word(at, length, "min") ||
-                       is_word(at, length, "len") || is_word(at, length, "sum");
-        reducer_end = reduces && *after == '(' ? after + 1 + strspn(after + 1, " ") : NULL;
+    for (const char *name = text; (name = tfk_next_reduced_name(name, &length)); name += length) {
+        if (strncmp(name, "ProblemSize", length) == 0 && length == 11) return true;
+    }
+    for (const char *at = text; (at = strstr(at, "ProblemSize")); at++) {
+        if (at[11 + strspn(at + 11, " ")] == '[') return true;
     }
     return false;
 }
@@ -104,11 +99,13 @@ static bool resolve(const tfk_problem *problem, const char *text, const char *na
     if (kind == TFK_FORMULA_GENERATOR && strcmp(name, "i") == 0) {
         found = SLOT_ELEMENT;
     } else if (tfk_find_parameter(problem, name, strlen(name), &index)) {
-        found = used_as_list(text, name, false) ? SLOT_VALUE_LIST : SLOT_PARAMETER;
+        found = SLOT_PARAMETER;
+    } else if (find_value_list(problem, name, &index)) {
+        found = SLOT_VALUE_LIST;
     } else if (tfk_find_rule(&problem->definitions, name, strlen(name), &index)) {
         found = SLOT_DEFINITION;
     } else if (strcmp(name, "ProblemSize") == 0) {
-        found = used_as_list(text, name, true) ? SLOT_SIZE_LIST : SLOT_SIZE;
+        found = uses_size_as_list(text) ? SLOT_SIZE_LIST : SLOT_SIZE;
     } else if (strcmp(name, "defaultSize") == 0) {
         found = SLOT_DEFAULT_SIZE;
     }
@@ -152,7 +149,17 @@ tfk_status tfk_formula_compile(const tfk_problem *problem, const char *text, tfk
                                tfk_formula **out, tfk_error *err) {
     tfk_formula *formula = calloc(1, sizeof *formula);
     if (!formula) return tfk_no_memory(err);
-    tfk_status status = tfk_expr_compile(text, &formula->expr, err);
+    formula->text = strdup(text);
+    char *marked = mark_lists(problem, text);
+    /* As written first, so that a syntax error quotes what the user wrote. */
+    tfk_status status =
+        formula->text && marked ? tfk_expr_compile(text, &formula->expr, err) : tfk_no_memory(err);
+    if (!status && strcmp(marked, text) != 0) {
+        tfk_expr_destroy(formula->expr);
+        formula->expr = NULL;
+        status = tfk_expr_compile(marked, &formula->expr, err);
+    }
+    free(marked);
     for (size_t i = 0; !status && i < tfk_expr_name_count(formula->expr); i++)
         tfk_strings_add(&formula->names, tfk_expr_name(formula->expr, i));
     if (!status) status = resolve_names(formula, problem, text, kind, err);
@@ -176,12 +183,13 @@ void tfk_formula_destroy(tfk_formula *formula) {
     if (!formula) return;
     tfk_expr_destroy(formula->expr);
     tfk_strings_clear(&formula->names);
+    free(formula->text);
     free(formula->slots);
     free(formula);
 }
 
 const char *tfk_formula_text(const tfk_formula *formula) {
-    return formula->expr ? tfk_expr_text(formula->expr) : "the caller's function";
+    return formula->text ? formula->text : "the caller's function";
 }
 
 bool tfk_formula_is_simple(const tfk_formula *formula) {
@@ -326,27 +334,6 @@ tfk_status tfk_scope_lookup(const tfk_scope *scope, const char *name, size_t len
     if (!tfk_find_parameter(scope->problem, name, length, &index)) return TFK_NOT_FOUND;
     *out = parameter_value(scope, index);
     return TFK_OK;
-}
-
-void tfk_split_list(const char *text, tfk_strings *out) {
-    static const char blanks[] = " \t\r\n";
-    while (*(text += strspn(text, blanks))) {
-        const char *end = text;
-        char quote = 0;
-        for (int depth = 0; *end && (quote || depth > 0 || *end != ','); end++) {
-            if (quote) {
-                if (*end == quote) quote = 0;
-            } else if (*end == '"' || *end == '\'') {
-                quote = *end;
-            } else {
-                depth += (*end == '(' || *end == '[') - (*end == ')' || *end == ']');
-            }
-        }
-        size_t length = end - text;
-        while (length && strchr(blanks, text[length - 1])) length--;
-        tfk_strings_adopt(out, strndup(text, length));
-        text = *end ? end + 1 : end;
-    }
 }
 
 tfk_status tfk_formulas_compile(const tfk_problem *problem, const char *text, tfk_formula_kind kind,

@@ -69,10 +69,6 @@ tfk_status tfk_formula_count(const tfk_formula *formula, const tfk_scope *scope,
 tfk_status tfk_scope_lookup(const tfk_scope *scope, const char *name, size_t length, tfk_value *out,
                             tfk_error *err);
 
-/* The next identifier at or after `text`, or NULL. */
-const char *tfk_next_identifier(const char *text, size_t *length);
-/* Splits "a, f(b, c)" at the commas outside brackets and quotes, and trims the parts. */
-void tfk_split_list(const char *text, tfk_strings *out);
 /* Replaces `*list` with the comma-separated expressions of `text`, at most `limit` of them. */
 tfk_status tfk_formulas_compile(const tfk_problem *problem, const char *text, tfk_formula_kind kind,
                                 size_t limit, tfk_formulas *list, tfk_error *err);

@@ -36,12 +36,21 @@ static tfk_status prepare(tfk_instance *instance, tfk_error *err) {
     return TFK_OK;
 }
 
-tfk_status tfk_instance_create(const tfk_problem *problem, const tfk_size *size, tfk_instance **out,
-                               tfk_error *err) {
+tfk_status tfk_instance_create_bare(const tfk_problem *problem, tfk_instance **out,
+                                    tfk_error *err) {
     tfk_instance *instance = calloc(1, sizeof *instance);
     if (!instance) return tfk_no_memory(err);
     instance->problem = problem;
-    instance->size = size ? *size : tfk_problem_first_size(problem);
+    instance->size = tfk_problem_first_size(problem);
+    *out = instance;
+    return TFK_OK;
+}
+
+tfk_status tfk_instance_create(const tfk_problem *problem, const tfk_size *size, tfk_instance **out,
+                               tfk_error *err) {
+    tfk_instance *instance = NULL;
+    TFK_TRY(tfk_instance_create_bare(problem, &instance, err));
+    if (size) instance->size = *size;
     tfk_status status = prepare(instance, err);
     if (status) {
         if (problem->path) tfk_error_prefix(err, "%s", problem->path);

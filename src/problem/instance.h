@@ -14,6 +14,9 @@ typedef struct tfk_instance tfk_instance;
  * the problem's first. Data can be made at once; the space comes with tfk_instance_bind(). */
 tfk_status tfk_instance_create(const tfk_problem *problem, const tfk_size *size, tfk_instance **out,
                                tfk_error *err);
+/* For replaying: reads no file and needs no kernel, so it has a space and metrics, but no data,
+ * steps or hashes. */
+tfk_status tfk_instance_create_bare(const tfk_problem *problem, tfk_instance **out, tfk_error *err);
 /* Builds the space, pruned by the work-group, per-dimension and local-memory limits of `device`
  * (NULL, or a limit of 0: none). */
 tfk_status tfk_instance_bind(tfk_instance *instance, const tfk_device *device, tfk_error *err);
@@ -85,7 +88,8 @@ typedef struct tfk_step {
     size_t shared_bytes;          /* dynamic, apart from local arguments */
     bool cooperative;
 
-    size_t *arguments; /* positions among the problem's arguments, in call order */
+    size_t
+        *arguments; /* positions among the problem's arguments, in call order; mind `symbol_only` */
     size_t argument_count;
 
     /* Commands, with "{NAME}" replaced by each parameter's value and "{build}" left for the folder

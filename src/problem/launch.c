@@ -12,10 +12,11 @@ static bool find_block_size(const tfk_problem *problem, size_t along, size_t *in
     return tfk_find_parameter(problem, name, strlen(name), index);
 }
 
-bool tfk_has_block_size_parameter(const tfk_problem *problem) {
-    size_t index;
-    return find_block_size(problem, 0, &index) || find_block_size(problem, 1, &index) ||
-           find_block_size(problem, 2, &index);
+size_t tfk_count_block_size_parameters(const tfk_problem *problem) {
+    size_t count = 0;
+    for (size_t along = 0, index; along < 3; along++)
+        count += find_block_size(problem, along, &index);
+    return count;
 }
 
 bool tfk_follows_kernel_tuner(const tfk_kernel *kernel) {
@@ -23,7 +24,7 @@ bool tfk_follows_kernel_tuner(const tfk_kernel *kernel) {
     if (declared) return declared == TFK_SWITCH_ON;
     tfk_geometry geometry = tfk_kernel_geometry(kernel);
     return tfk_language_is_gpu(kernel->language) &&
-           (tfk_has_block_size_parameter(kernel->problem) ||
+           (tfk_count_block_size_parameters(kernel->problem) ||
             (!geometry.global_size.count && !geometry.grid_size.count));
 }
 
@@ -67,23 +68,25 @@ static tfk_status modify(size_t *size, const tfk_formulas *factors, const tfk_fo
     return TFK_OK;
 }
 
-/* A block_size_* parameter stands in for an undeclared work-group. */
-static bool uses_block_size(const tfk_kernel *kernel, const tfk_geometry *geometry, size_t along,
-                            size_t *index) {
+/* The block_size_* parameters stand in for an undeclared work-group. */
+static bool uses_block_sizes(const tfk_kernel *kernel, const tfk_geometry *geometry) {
     return !geometry->local_size.count && !geometry->multiply_local.count &&
-           find_block_size(kernel->problem, along, index);
+           tfk_count_block_size_parameters(kernel->problem);
+}
+
+/* 0 if the value is no size. A missing parameter has Kernel Tuner's default. */
+static size_t block_size(const tfk_scope *scope, size_t along) {
+    size_t index;
+    if (!find_block_size(scope->problem, along, &index)) return along == 0 ? 256 : 1;
+    double number = tfk_value_number(scope->values[index]);
+    return number >= 1 && number < 0x1p62 && number == floor(number) ? (size_t)number : 0;
 }
 
 tfk_status tfk_launch_threads(const tfk_kernel *kernel, const tfk_scope *scope, size_t threads[3],
                               tfk_error *err) {
     tfk_geometry geometry = tfk_kernel_geometry(kernel);
-    for (size_t along = 0, index; along < 3; along++) {
-        threads[along] = 1;
-        if (uses_block_size(kernel, &geometry, along, &index)) {
-            double number = tfk_value_number(scope->values[index]);
-            threads[along] =
-                number >= 1 && number < 0x1p62 && number == floor(number) ? (size_t)number : 0;
-        }
+    for (size_t along = 0; along < 3; along++) {
+        threads[along] = uses_block_sizes(kernel, &geometry) ? block_size(scope, along) : 1;
         TFK_TRY(count_at(&geometry.local_size, along, scope, false, &threads[along], err));
         TFK_TRY(modify(&threads[along], &geometry.multiply_local, &geometry.divide_local, along,
                        scope, err));
@@ -97,7 +100,8 @@ tfk_status tfk_launch_threads(const tfk_kernel *kernel, const tfk_scope *scope, 
 void tfk_launch_threads_inputs(const tfk_kernel *kernel, tfk_parameter_set *set) {
     tfk_geometry geometry = tfk_kernel_geometry(kernel);
     for (size_t along = 0, index; along < 3; along++) {
-        if (uses_block_size(kernel, &geometry, along, &index)) set->has[index] = true;
+        if (uses_block_sizes(kernel, &geometry) && find_block_size(kernel->problem, along, &index))
+            set->has[index] = true;
     }
     tfk_formulas_inputs(&geometry.local_size, set);
     tfk_formulas_inputs(&geometry.multiply_local, set);
@@ -201,16 +205,11 @@ static tfk_status plan_arguments(const tfk_kernel *kernel, tfk_step *step, tfk_e
     step->arguments = calloc(names->list.count + problem->argument_count + 1, sizeof(size_t));
     if (!step->arguments) return tfk_no_memory(err);
     for (size_t i = 0, index; i < names->list.count; i++) {
-        if (tfk_find_argument(problem, names->list.items[i], &index) &&
-            !problem->arguments[index]->symbol_only)
+        if (tfk_find_argument(problem, names->list.items[i], &index))
             step->arguments[step->argument_count++] = index;
     }
-    for (size_t i = 0; i < problem->argument_count; i++) {
-        bool listed =
-            tfk_strings_find(&names->list, problem->arguments[i]->name) < names->list.count;
-        if (!names->is_set || (listed && problem->arguments[i]->symbol_only))
-            step->arguments[step->argument_count++] = i;
-    }
+    for (size_t i = 0; !names->is_set && i < problem->argument_count; i++)
+        step->arguments[step->argument_count++] = i;
     return TFK_OK;
 }
 

@@ -26,7 +26,7 @@ tfk_status tfk_launch_plan(const tfk_kernel *kernel, const tfk_scope *scope, tfk
 /* The bytes that the argument's size, which must be declared, comes to. */
 tfk_status tfk_argument_bytes(const tfk_argument *argument, const tfk_scope *scope, size_t *bytes,
                               tfk_error *err);
-bool tfk_has_block_size_parameter(const tfk_problem *problem);
+size_t tfk_count_block_size_parameters(const tfk_problem *problem);
 /* Whether block_size_* and grid_size_* are defined for the kernel. */
 bool tfk_follows_kernel_tuner(const tfk_kernel *kernel);
 

@@ -72,19 +72,16 @@ tfk_status tfk_problem_pack(const tfk_problem *problem, void **bytes, size_t *si
     TFK_NEED(size);
     if (!problem->path || problem->edited)
         return tfk_fail(err, TFK_INVALID,
-                        "only a problem loaded from a file, and changed by nothing but "
-                        "tfk_problem_set(), can be packed");
+                        "only a problem loaded from a file, with no changes but options and "
+                        "metrics, can be packed");
     tfk_text pack = {.failed = problem->overrides.failed};
     put_text(&pack, mark);
     put_text(&pack, problem->path);
     put_text(&pack, original_path(problem, problem->folder));
     put_text(&pack, original_path(problem, problem->start_folder));
     put(&pack, problem->document.data, problem->document.size);
-    for (size_t i = 0; i + 1 < problem->overrides.count; i += 2) {
-        put_text(&pack, "option");
+    for (size_t i = 0; i < problem->overrides.count; i++)
         put_text(&pack, problem->overrides.items[i]);
-        put_text(&pack, problem->overrides.items[i + 1]);
-    }
     tfk_status status = put_files(problem, &pack, err);
     if (!status && pack.failed) status = tfk_no_memory(err);
     if (status) {
@@ -164,13 +161,18 @@ static tfk_status make_root(tfk_problem *problem, tfk_error *err) {
     return TFK_IO;
 }
 
-static tfk_status apply_entries(tfk_problem *problem, field rest, bool options, tfk_error *err) {
+/* Files are written before the problem is read, and its overrides applied after. */
+static tfk_status apply_entries(tfk_problem *problem, field rest, bool overrides, tfk_error *err) {
     while (rest.size) {
         field entry[3];
         TFK_TRY(take(&rest, entry, 3, err));
-        if ((strcmp(entry[0].data, "option") == 0) != options) continue;
-        TFK_TRY(options ? tfk_problem_set(problem, entry[1].data, entry[2].data, err)
-                        : write_file(problem, entry, err));
+        bool is_option = strcmp(entry[0].data, "option") == 0,
+             is_metric = strcmp(entry[0].data, "metric") == 0;
+        if (overrides && is_option)
+            TFK_TRY(tfk_problem_set(problem, entry[1].data, entry[2].data, err));
+        if (overrides && is_metric)
+            TFK_TRY(tfk_problem_add_metric(problem, entry[1].data, entry[2].data, err));
+        if (!overrides && !is_option && !is_metric) TFK_TRY(write_file(problem, entry, err));
     }
     return TFK_OK;
 }

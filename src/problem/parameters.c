@@ -313,7 +313,9 @@ tfk_status tfk_problem_add_metric(tfk_problem *problem, const char *name, const 
         return tfk_fail(err, TFK_INVALID, "the metric name '%s' is empty or taken", name);
     tfk_formula *formula = NULL;
     TFK_TRY(tfk_formula_compile(problem, expression, TFK_FORMULA_METRIC, &formula, err));
-    return add_rule(problem, &problem->metrics, name, formula, err);
+    bool edited = problem->edited;
+    TFK_TRY(add_rule(problem, &problem->metrics, name, formula, err));
+    return tfk_problem_overridden(problem, "metric", name, expression, edited, err);
 }
 
 static void clear_rules(tfk_rules *rules) {

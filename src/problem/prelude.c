@@ -71,19 +71,12 @@ static tfk_status define_all(tfk_text *out, const tfk_unit *unit, const tfk_scop
                              const tfk_step *step, tfk_error *err) {
     const tfk_kernel *kernel = unit->kernel;
     const tfk_problem *problem = kernel->problem;
-    size_t rival = tfk_chosen_rival(problem, scope->values), index;
+    size_t index;
+    /* The parameters of other rivals too: rivals often share a file, all of which must compile. */
     for (size_t i = 0; i < problem->parameter_count; i++) {
-        const tfk_parameter *parameter = &problem->parameters[i];
-        if (i == problem->selector || !tfk_rival_values(parameter, rival) ||
-            !may_matter(unit, parameter->name))
-            continue;
-        TFK_TRY(define_parameter(out, kernel, parameter->name, scope->values[i], err));
-    }
-    /* Rivals often share a file, all of which must compile. */
-    for (size_t i = 0; i < problem->parameter_count; i++) {
-        const tfk_parameter *parameter = &problem->parameters[i];
-        if (!tfk_rival_values(parameter, rival) && tfk_scan_mentions(&unit->scan, parameter->name))
-            TFK_TRY(define_parameter(out, kernel, parameter->name, scope->values[i], err));
+        const char *name = problem->parameters[i].name;
+        if (i != problem->selector && may_matter(unit, name))
+            TFK_TRY(define_parameter(out, kernel, name, scope->values[i], err));
     }
     if (tfk_follows_kernel_tuner(kernel)) define_geometry(out, unit, step);
     if (may_matter(unit, "kernel_tuner") &&

@@ -153,10 +153,14 @@ tfk_status tfk_problem_set(tfk_problem *problem, const char *option, const char 
     } else {
         TFK_TRY(set_objective(problem, (char **)((char *)problem + known->offset), value, err));
     }
-    tfk_strings_add(&problem->overrides, option);
+    return tfk_problem_overridden(problem, "option", option, value, problem->edited, err);
+}
+
+tfk_status tfk_problem_overridden(tfk_problem *problem, const char *kind, const char *name,
+                                  const char *value, bool edited, tfk_error *err) {
+    tfk_strings_add(&problem->overrides, kind);
+    tfk_strings_add(&problem->overrides, name);
     tfk_strings_add(&problem->overrides, value);
-    /* Options can be packed, so they do not count as an edit. */
-    bool edited = problem->edited;
     tfk_status status = tfk_problem_changed(problem, err);
     problem->edited = edited;
     return status;

@@ -232,7 +232,7 @@ struct tfk_problem {
     char *path;            /* of the file, as it was given; NULL if there is none */
     char *fault;           /* why the file's kernel section is unusable, or NULL */
     tfk_text document;     /* the file's text, */
-    tfk_strings overrides; /* the options and values set since, */
+    tfk_strings overrides; /* the kind, name and value of each option or metric set since, */
     bool edited;           /* and whether anything else has changed */
     char *root;            /* the temporary folder that stands for "/" once unpacked */
 };

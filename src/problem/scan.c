@@ -121,6 +121,8 @@ static void follow_include(tfk_scan *scan, const char *text, const char *word, s
     if (!found && !only_asks && is_directive(text, word)) {
         scan->hides_names = true;
         scan->computes_include |= !name;
+        if (!name && folder && tfk_strings_find(&scan->folders, folder) == scan->folders.count)
+            tfk_strings_add(&scan->folders, folder);
     }
     free(name);
 }
@@ -245,23 +247,20 @@ static tfk_status read_next(tfk_scan *scan, tfk_error *err) {
 }
 
 /* "#include NAME" can mean any source in the folders searched, or any file that a macro spells. */
-static void add_computed_includes(tfk_scan *scan, bool first_time) {
+static void add_computed_includes(tfk_scan *scan, size_t *folders_done) {
     size_t entries_left = MAX_FOLDER_ENTRIES;
-    for (size_t i = 0; first_time && i < scan->folders.count; i++)
-        add_folder(scan, scan->folders.items[i], true, 0, &entries_left);
+    for (; *folders_done < scan->folders.count; ++*folders_done)
+        add_folder(scan, scan->folders.items[*folders_done], true, 0, &entries_left);
     for (size_t i = 0; i < scan->literals.count; i++)
         add_matches(scan, scan->literals.items[i], NULL);
     scan->failed |= scan->literals.failed;
-    tfk_strings_clear(&scan->literals);
 }
 
 tfk_status tfk_scan_finish(tfk_scan *scan, tfk_error *err) {
-    bool first_time = true;
+    size_t folders_done = 0;
     do {
         while (scan->read_count < scan->files.count) TFK_TRY(read_next(scan, err));
-        if (!scan->computes_include) break;
-        add_computed_includes(scan, first_time);
-        first_time = false;
+        if (scan->computes_include) add_computed_includes(scan, &folders_done);
     } while (scan->read_count < scan->files.count);
     scan->hides_names |= scan->incomplete;
     return scan->failed || scan->files.failed || scan->folders.failed ? tfk_no_memory(err) : TFK_OK;

@@ -11,7 +11,8 @@ const json_t *tfk_t1_get(const json_t *object, const char *key) {
     const char *name;
     json_t *member;
     json_object_foreach((json_t *)object, name, member) {
-        if (!found && strcasecmp(name, key) == 0) found = member;
+        if (found) break;
+        if (strcasecmp(name, key) == 0) found = member;
     }
     return json_is_null(found) ? NULL : found;
 }

@@ -73,28 +73,36 @@ static bool has_grid_divisors(const json_t *object) {
            tfk_t1_get(object, "GridDivZ");
 }
 
-/* Whether the sizes name nothing but Kernel Tuner's block_size_* parameters. */
-static bool names_only_block_sizes(const json_t *sizes) {
+/* How many of the block_size_* parameters the sizes name, and whether they name anything else. */
+static size_t count_block_sizes(const tfk_problem *problem, const json_t *sizes, bool *others) {
     char *text = NULL;
-    if (tfk_t1_text(sizes, TFK_T1_AXES, &text, NULL) != TFK_OK) return false;
-    size_t length = 0;
-    const char *name = text;
-    while ((name = tfk_next_identifier(name + length, &length)) &&
-           strncmp(name, "block_size_", 11) == 0)
-        continue;
-    bool only = !name;
+    bool seen[3] = {false};
+    *others = tfk_t1_text(sizes, TFK_T1_AXES, &text, NULL) != TFK_OK;
+    size_t length, index;
+    for (const char *name = text; name && (name = tfk_next_identifier(name, &length));
+         name += length) {
+        bool is_block_size = length == 12 && strncmp(name, "block_size_", 11) == 0 &&
+                             strchr("xyz", name[11]) &&
+                             tfk_find_parameter(problem, name, length, &index);
+        if (is_block_size) seen[name[11] - 'x'] = true;
+        *others |= !is_block_size;
+    }
     free(text);
-    return only;
+    return seen[0] + seen[1] + seen[2];
+}
+
+/* Whether Kernel Tuner would run the file, and its GlobalSize knows no more than that does. */
+static bool is_redundant(const tfk_problem *problem, const json_t *global_size) {
+    bool others;
+    count_block_sizes(problem, global_size, &others);
+    return tfk_count_block_size_parameters(problem) && !others;
 }
 
 /* Kernel Tuner's block is its block_size_* parameters, whatever LocalSize says. */
-static tfk_status read_kernel_tuner_block(tfk_kernel *kernel, const json_t *object,
-                                          tfk_error *err) {
-    const json_t *declared = tfk_t1_get(object, "LocalSize");
-    if (tfk_has_block_size_parameter(kernel->problem) &&
-        (!declared || names_only_block_sizes(declared)))
-        return TFK_OK;
-    return set_from(kernel, object, (tfk_t1_option){"LocalSize", "local_size", TFK_T1_AXES}, err);
+static bool omits_block_sizes(const tfk_problem *problem, const json_t *local_size) {
+    bool others;
+    return count_block_sizes(problem, local_size, &others) <
+           tfk_count_block_size_parameters(problem);
 }
 
 static tfk_status read_geometry(const layer *self, tfk_kernel *kernel, tfk_error *err) {
@@ -109,14 +117,11 @@ static tfk_status read_geometry(const layer *self, tfk_kernel *kernel, tfk_error
     bool is_plain = self->object == self->specification &&
                     !holder(self, "MultiplyGlobal", "DivideGlobal") &&
                     !holder(self, "ProblemSizes", "CheckSizes");
-    bool covers_size =
-        problem->sizes.count &&
-        (has_grid_divisors(grid->object) || (is_plain && tfk_has_block_size_parameter(problem) &&
-                                             global && names_only_block_sizes(global)));
-    TFK_TRY(covers_size && is_plain
-                ? read_kernel_tuner_block(kernel, group, err)
-                : set_from(kernel, group, (tfk_t1_option){"LocalSize", "local_size", TFK_T1_AXES},
-                           err));
+    bool covers_size = problem->sizes.count && (has_grid_divisors(grid->object) ||
+                                                (is_plain && is_redundant(problem, global)));
+    if (!(covers_size && is_plain && omits_block_sizes(problem, tfk_t1_get(group, "LocalSize"))))
+        TFK_TRY(
+            set_from(kernel, group, (tfk_t1_option){"LocalSize", "local_size", TFK_T1_AXES}, err));
     for (size_t i = 0; covers_size && i < 3; i++)
         TFK_TRY(set_from(kernel, grid->object, grid_divisors[i], err));
     if (covers_size) return TFK_OK;

@@ -7,7 +7,7 @@
 
 #include "problem/t1.h"
 
-enum { MAX_KEY = 48, MAX_WARNINGS = 100 };
+enum { MAX_KEY = 48, MAX_UNKNOWN_KEYS = 1000 };
 
 #define FILL_KEYS "Name FillType FillValue FillRange DataSource "
 #define RULE_KEYS "TuningParameters Conditions Definitions "
@@ -158,44 +158,49 @@ static bool is_empty(const json_t *json) {
     return json_is_null(json) || (json_is_array(json) && !json_array_size(json));
 }
 
-static void check(tfk_problem *problem, const section *place, const json_t *json, const char *path);
+typedef struct review {
+    tfk_problem *problem;
+    size_t unknown_keys;
+} review;
 
-static void check_member(tfk_problem *problem, const char *key, const json_t *member,
-                         const char *path) {
+static void check(review *state, const section *place, const json_t *json, const char *path);
+
+static void check_member(review *state, const char *key, const json_t *member, const char *path) {
     for (size_t i = 1; i < TFK_COUNT(sections); i++) {
         if (strcasecmp(sections[i].key, key) != 0) continue;
         size_t count = json_is_array(member) ? json_array_size(member) : 1;
         for (size_t k = 0; k < count; k++) {
             char *inner = tfk_format(json_is_array(member) ? "%s%s[%zu]." : "%s%s.", path, key, k);
             if (inner)
-                check(problem, &sections[i],
+                check(state, &sections[i],
                       json_is_array(member) ? json_array_get(member, k) : member, inner);
-            problem->warnings.failed |= !inner;
+            state->problem->warnings.failed |= !inner;
             free(inner);
         }
     }
 }
 
-static void check(tfk_problem *problem, const section *place, const json_t *json,
-                  const char *path) {
+static void check(review *state, const section *place, const json_t *json, const char *path) {
     const char *key;
     json_t *member;
     json_object_foreach((json_t *)json, key, member) {
         if (is_listed(place->ignored, key) || is_empty(member) ||
-            problem->warnings.count >= MAX_WARNINGS)
+            state->unknown_keys == MAX_UNKNOWN_KEYS)
             continue;
         if (is_read(place, key)) {
-            check_member(problem, key, member, path);
+            check_member(state, key, member, path);
             continue;
         }
+        state->unknown_keys++;
         char *text = advice(place, key);
         if (text)
-            tfk_strings_adopt(&problem->warnings, tfk_format("%s: %s%s is ignored; %s",
-                                                             problem->path, path, key, text));
+            tfk_strings_adopt(
+                &state->problem->warnings,
+                tfk_format("%s: %s%s is ignored; %s", state->problem->path, path, key, text));
         free(text);
     }
 }
 
 void tfk_t1_check_keys(tfk_problem *problem, const json_t *root) {
-    check(problem, &sections[0], root, "");
+    check(&(review){problem, 0}, &sections[0], root, "");
 }
