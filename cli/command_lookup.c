@@ -39,11 +39,9 @@ static tfk_status apply_override(const question *ask, tfk_error *err) {
     const char *text = cli_value(ask->arguments, "override");
     if (!text) return TFK_OK;
     tfk_config *config = NULL;
-    tfk_query *anywhere = NULL;
     tfk_status status = tfk_config_parse(text, &config, err);
-    if (!status) status = tfk_query_create(cli_stored_name(ask->arguments), &anywhere, err);
-    if (!status) status = tfk_lookup_override(ask->lookup, anywhere, NULL, 0, config, err);
-    tfk_query_destroy(anywhere);
+    if (!status)
+        status = tfk_lookup_override(ask->lookup, ask->query, ask->size, ask->rank, config, err);
     tfk_config_destroy(config);
     return status;
 }
@@ -165,12 +163,14 @@ static const cli_flag flags[] = {
 
 const cli_command command_lookup = {
     .name = "lookup",
-    .operands = "[NAME]",
+    .operands = "[NAME | PROBLEM.json]",
     .max_operands = 1,
     .summary = "Print the configuration for a kernel, device and size, with the reason",
-    .details = "Falls back from the device to its architecture, its vendor and type, and then any\n"
-               "device; within each, to the nearest size whose configuration is valid at the size\n"
-               "asked. Unless a device is described, the answer is for this machine.",
+    .details =
+        "Falls back from the device to its architecture, its vendor and type, and then any\n"
+        "device; within each, to the nearest size whose configuration is valid at the size\n"
+        "asked. Unless a device is described, the answer is for this machine. A problem\n"
+        "file supplies the name and size, and results from other sources than its are marked.",
     .flags = flags,
     .run = run,
 };

@@ -1,6 +1,8 @@
 #include "stored.h"
 
 #include <string.h>
+#include <strings.h>
+#include <tunefork/problem.h>
 
 const char *cli_stored_name(const cli_arguments *arguments) {
     if (arguments->operand_count) return arguments->operands[0];
@@ -8,12 +10,31 @@ const char *cli_stored_name(const cli_arguments *arguments) {
     return kernel ? kernel : cli_value(arguments, "name");
 }
 
+static bool is_problem_file(const char *word) {
+    const char *extension = strrchr(word, '.');
+    return extension && strcasecmp(extension, ".json") == 0;
+}
+
+static tfk_status read_problem(const cli_arguments *arguments, tfk_query *query, tfk_error *err) {
+    const char *name = cli_value(arguments, "name");
+    tfk_problem *problem = NULL;
+    tfk_status status = tfk_problem_load(arguments->operands[0], &problem, err);
+    if (!status && name) status = tfk_problem_set(problem, "name", name, err);
+    if (!status) status = tfk_query_set_problem(query, problem, err);
+    tfk_problem_destroy(problem);
+    return status;
+}
+
 tfk_status cli_stored_query(const cli_arguments *arguments, tfk_query **out, tfk_error *err) {
     static const char *const keys[] = {"precision",    "objective", "device", "vendor",
                                        "architecture", "type",      "driver", "source"};
     tfk_status status = tfk_query_create(cli_stored_name(arguments), out, err);
-    for (size_t i = 0; i < sizeof keys / sizeof *keys && !status; i++)
-        status = tfk_query_set(*out, keys[i], cli_value(arguments, keys[i]), err);
+    if (!status && arguments->operand_count && is_problem_file(arguments->operands[0]))
+        status = read_problem(arguments, *out, err);
+    for (size_t i = 0; i < sizeof keys / sizeof *keys && !status; i++) {
+        const char *value = cli_value(arguments, keys[i]);
+        if (value) status = tfk_query_set(*out, keys[i], value, err);
+    }
     return status;
 }
 

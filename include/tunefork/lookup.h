@@ -19,7 +19,8 @@ extern "C" {
 /** What is asked, apart from the size. Many threads may use one that nobody is changing. */
 typedef struct tfk_query tfk_query;
 
-/** `name` is a problem's name or its kernel's. Only tfk_store_defaults() accepts NULL, for all. */
+/** `name` is a problem's name or its kernel's. NULL leaves it to tfk_query_set_problem(), or
+ *  asks tfk_store_defaults() for all. */
 TFK_API tfk_status tfk_query_create(const char *name, tfk_query **out, tfk_error *err);
 TFK_API void tfk_query_destroy(tfk_query *query);
 /** Sets "precision", "objective", "device", "vendor", "architecture" or "type"; or "driver" or
@@ -28,6 +29,12 @@ TFK_API tfk_status tfk_query_set(tfk_query *query, const char *key, const char *
                                  tfk_error *err);
 /** Sets "device", "vendor", "architecture", "type" and "driver". */
 TFK_API tfk_status tfk_query_set_device(tfk_query *query, const tfk_device *device, tfk_error *err);
+
+struct tfk_problem;
+/** Sets the name, precision and objective as a run of `problem` would, and the source version from
+ *  its files as they are now. Its first size is then asked for when a look-up gives none. */
+TFK_API tfk_status tfk_query_set_problem(tfk_query *query, const struct tfk_problem *problem,
+                                         tfk_error *err);
 
 /** Where an answer comes from, best first. */
 typedef enum tfk_match {

@@ -50,10 +50,10 @@ static const tfk_candidate *most_useful(const shortlister *list) {
     return best;
 }
 
-static tfk_status add_shortlist(const tfk_scope *scope, const tfk_ranking *defaults, size_t length,
-                                json_t **entry, tfk_error *err) {
+static tfk_status add_shortlist(const tfk_cohort *cohort, const tfk_ranking *defaults,
+                                size_t length, json_t **entry, tfk_error *err) {
     shortlister list;
-    TFK_TRY(tfk_rank_candidates(scope, NULL, SHORTLIST_DEPTH + length, TFK_FULL_EFFORT, &list.pool,
+    TFK_TRY(tfk_rank_candidates(cohort, NULL, SHORTLIST_DEPTH + length, TFK_FULL_EFFORT, &list.pool,
                                 err));
     list.distances = calloc(list.pool.count + 1, sizeof *list.distances);
     list.covered = calloc(list.pool.target_count + 1, sizeof *list.covered);
@@ -72,16 +72,16 @@ static tfk_status add_shortlist(const tfk_scope *scope, const tfk_ranking *defau
 }
 
 /* A group in which every configuration fails somewhere has null for one. */
-static tfk_status add_group(const tfk_scope *scope, const tfk_series *member, size_t shortlist,
+static tfk_status add_group(const tfk_cohort *cohort, const tfk_series *member, size_t shortlist,
                             json_t **defaults, tfk_error *err) {
     tfk_ranking ranking;
-    TFK_TRY(tfk_rank_candidates(scope, NULL, TFK_DEFAULT_DEPTH, TFK_FULL_EFFORT, &ranking, err));
-    json_t *entry = tfk_default_entry(member, scope->level, ranking.target_count);
+    TFK_TRY(tfk_rank_candidates(cohort, NULL, TFK_DEFAULT_DEPTH, TFK_FULL_EFFORT, &ranking, err));
+    json_t *entry = tfk_default_entry(member, cohort->level, ranking.target_count);
     json_t *chosen =
         ranking.count ? tfk_candidate_to_json(ranking.items) : json_pack("{sn}", "config");
     tfk_status status = json_object_update(entry, chosen) == 0 ? TFK_OK : tfk_no_memory(err);
     if (!status && shortlist && ranking.count)
-        status = add_shortlist(scope, &ranking, shortlist, &entry, err);
+        status = add_shortlist(cohort, &ranking, shortlist, &entry, err);
     if (ranking.target_count) tfk_json_append(defaults, json_incref(entry));
     json_decref(entry);
     json_decref(chosen);
@@ -106,9 +106,10 @@ tfk_status tfk_robust_defaults(tfk_catalog *catalog, tfk_subject *subject, size_
     for (tfk_match level = TFK_MATCH_ARCHITECTURE; level <= TFK_MATCH_ANY; level++) {
         for (size_t i = subject->target_count; i-- > 0;) {
             const tfk_series *member = subject->targets[i]->series;
-            tfk_scope scope = {catalog, subject, level, member->device->spelling};
-            if (*tfk_spelling_key(&scope.device, (int)level) && !is_covered(subject, i, (int)level))
-                TFK_TRY(add_group(&scope, member, shortlist, defaults, err));
+            tfk_cohort cohort = {catalog, subject, level, member->device->spelling};
+            if (*tfk_spelling_key(&cohort.device, (int)level) &&
+                !is_covered(subject, i, (int)level))
+                TFK_TRY(add_group(&cohort, member, shortlist, defaults, err));
         }
     }
     return TFK_OK;

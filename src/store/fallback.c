@@ -29,13 +29,13 @@ static bool add_size(tfk_fallback *fallback, const tfk_size *size, tfk_table *se
     return tfk_table_put(seen, key, 0);
 }
 
-tfk_status tfk_fallback_open(const tfk_scope *scope, tfk_fallback *out, tfk_error *err) {
-    *out = (tfk_fallback){.scope = *scope};
+tfk_status tfk_fallback_open(const tfk_cohort *cohort, tfk_fallback *out, tfk_error *err) {
+    *out = (tfk_fallback){.cohort = *cohort};
     tfk_table seen = {0};
     bool added = true;
-    for (size_t i = 0; i < scope->subject->target_count && added; i++) {
-        const tfk_target *target = scope->subject->targets[i];
-        if (tfk_scope_has(scope, target)) added = add_size(out, &target->series->size, &seen);
+    for (size_t i = 0; i < cohort->subject->target_count && added; i++) {
+        const tfk_target *target = cohort->subject->targets[i];
+        if (tfk_cohort_has(cohort, target)) added = add_size(out, &target->series->size, &seen);
     }
     tfk_table_clear(&seen);
     if (out->count) qsort(out->groups, out->count, sizeof *out->groups, largest_first);
@@ -57,7 +57,7 @@ tfk_status tfk_fallback_rank(tfk_fallback *fallback, tfk_size_group *group, tfk_
     tfk_ranking *ranking = &group->rankings[pass];
     if (!group->ranked[pass]) {
         TFK_TRY(tfk_rank_candidates(
-            &fallback->scope, &group->size, winners ? TFK_DEFAULT_DEPTH : RUNNER_UP_DEPTH,
+            &fallback->cohort, &group->size, winners ? TFK_DEFAULT_DEPTH : RUNNER_UP_DEPTH,
             winners ? TFK_QUICK_EFFORT : 16 * TFK_QUICK_EFFORT, ranking, err));
     }
     group->ranked[pass] = true;
@@ -85,7 +85,7 @@ static tfk_status try_group(tfk_fallback *fallback, tfk_size_group *group, tfk_p
     for (size_t i = 0; i < count && !serves; i++) {
         TFK_TRY(tfk_candidate_serves(&ranking->items[i], asked, &serves, err));
         if (serves)
-            *out = (tfk_choice){&ranking->items[i], ranking->target_count, fallback->scope.level,
+            *out = (tfk_choice){&ranking->items[i], ranking->target_count, fallback->cohort.level,
                                 pass};
     }
     return TFK_OK;

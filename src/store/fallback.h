@@ -1,4 +1,4 @@
-/* One level of look-up: a scope's results, size by size, ranked when first needed. */
+/* One level of look-up: a group's results, size by size, ranked when first needed. */
 #ifndef TFK_STORE_FALLBACK_H
 #define TFK_STORE_FALLBACK_H
 
@@ -14,13 +14,13 @@ typedef struct tfk_size_group {
 } tfk_size_group;
 
 typedef struct tfk_fallback {
-    tfk_scope scope;
+    tfk_cohort cohort;
     tfk_size_group *groups; /* largest first, which settles ties in nearness */
     size_t count, capacity;
 } tfk_fallback;
 
 /* Clear `out` also after a failure. */
-tfk_status tfk_fallback_open(const tfk_scope *scope, tfk_fallback *out, tfk_error *err);
+tfk_status tfk_fallback_open(const tfk_cohort *cohort, tfk_fallback *out, tfk_error *err);
 void tfk_fallback_clear(tfk_fallback *fallback);
 /* Fills in the group's ranking for the pass, and says how many of its first items the pass tries.
  */

@@ -65,7 +65,7 @@ static tfk_spelling asker(tfk_match level, const char *key, const char *qualifie
 /* The groups of one subject at one level. */
 typedef struct grouper {
     tfk_header *header;
-    tfk_scope scope;
+    tfk_cohort cohort;
     size_t problem;
     tfk_table written;        /* keys with their qualifiers */
     tfk_table firsts, counts; /* of the answers for each set of members, which groups often share */
@@ -73,24 +73,25 @@ typedef struct grouper {
 
 static tfk_status add_group(grouper *work, const char *key, const char *qualifier, tfk_error *err) {
     tfk_header *header = work->header;
-    tfk_scope *scope = &work->scope;
+    tfk_cohort *cohort = &work->cohort;
     tfk_hash name = {0}, members = {0};
     tfk_hash_add_text(&name, key);
     tfk_hash_add_text(&name, qualifier);
     if (tfk_table_find(&work->written, name, NULL)) return TFK_OK;
-    scope->device = asker(scope->level, key, qualifier);
-    for (size_t i = 0; i < scope->subject->target_count; i++) {
-        if (tfk_scope_has(scope, scope->subject->targets[i])) tfk_hash_add(&members, &i, sizeof i);
+    cohort->device = asker(cohort->level, key, qualifier);
+    for (size_t i = 0; i < cohort->subject->target_count; i++) {
+        if (tfk_cohort_has(cohort, cohort->subject->targets[i]))
+            tfk_hash_add(&members, &i, sizeof i);
     }
     size_t first = header->answer_count, count = 0;
     if (!tfk_table_find(&work->firsts, members, &first))
-        TFK_TRY(tfk_header_add_answers(header, scope, err));
+        TFK_TRY(tfk_header_add_answers(header, cohort, err));
     if (!tfk_table_find(&work->counts, members, &count)) count = header->answer_count - first;
     if (!tfk_table_put(&work->written, name, 0) || !tfk_table_put(&work->firsts, members, first) ||
         !tfk_table_put(&work->counts, members, count))
         return tfk_no_memory(err);
     if (count == 0 && strcmp(qualifier, OTHER) == 0) return TFK_OK;
-    tfk_text_printf(&header->groups, "    {%zu, %d, ", work->problem, (int)scope->level);
+    tfk_text_printf(&header->groups, "    {%zu, %d, ", work->problem, (int)cohort->level);
     tfk_header_add_string(&header->groups, key);
     tfk_header_add_string(&header->groups, qualifier);
     tfk_text_printf(&header->groups, "%zu, %zu},\n", first, count);
@@ -98,8 +99,8 @@ static tfk_status add_group(grouper *work, const char *key, const char *qualifie
 }
 
 static tfk_status add_level(grouper work, const tfk_query *query, tfk_error *err) {
-    const tfk_subject *subject = work.scope.subject;
-    int level = (int)work.scope.level;
+    const tfk_subject *subject = work.cohort.subject;
+    int level = (int)work.cohort.level;
     tfk_status status = TFK_OK;
     for (size_t i = 0; i < subject->target_count && !status; i++) {
         const tfk_spelling *device = &subject->targets[i]->series->device->spelling;
@@ -166,9 +167,9 @@ static tfk_status fill_tables(tfk_header *header, tfk_catalog *catalog, const tf
     for (size_t i = 0; i < catalog->subject_count; i++) {
         if (!tfk_subject_fits(&catalog->subjects[i], query)) continue;
         grouper work = {.header = header,
-                        .scope = {catalog, &catalog->subjects[i], TFK_MATCH_DEVICE, query->device},
+                        .cohort = {catalog, &catalog->subjects[i], TFK_MATCH_DEVICE, query->device},
                         .problem = i + 1};
-        for (; work.scope.level <= TFK_MATCH_ANY; work.scope.level++)
+        for (; work.cohort.level <= TFK_MATCH_ANY; work.cohort.level++)
             TFK_TRY(add_level(work, query, err));
     }
     if (header->answer_count == 0) return tfk_catalog_lacks(catalog, query, err);

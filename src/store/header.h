@@ -15,7 +15,7 @@ typedef struct tfk_header {
 void tfk_header_add_code(const tfk_header *header, tfk_text *out, const char *code);
 /* Appends a string literal and a comma. */
 void tfk_header_add_string(tfk_text *out, const char *text);
-/* Appends the rows for all that look-up could answer within the scope. */
-tfk_status tfk_header_add_answers(tfk_header *header, const tfk_scope *scope, tfk_error *err);
+/* Appends the rows for all that look-up could answer for the cohort. */
+tfk_status tfk_header_add_answers(tfk_header *header, const tfk_cohort *cohort, tfk_error *err);
 
 #endif

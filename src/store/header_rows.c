@@ -1,4 +1,4 @@
-/* A scope's answers as rows of a generated header. */
+/* A group's answers as rows of a generated header. */
 #include <inttypes.h>
 
 #include "store/header.h"
@@ -141,16 +141,16 @@ static tfk_status add_group(tfk_header *header, tfk_fallback *fallback, tfk_size
         if (earlier < added) continue;
         conditions[added++] = condition;
         *complete |= condition == 0;
-        tfk_choice choice = {&ranking->items[i], ranking->target_count, fallback->scope.level,
+        tfk_choice choice = {&ranking->items[i], ranking->target_count, fallback->cohort.level,
                              pass};
         TFK_TRY(add_answer(header, &choice, condition, err));
     }
     return TFK_OK;
 }
 
-tfk_status tfk_header_add_answers(tfk_header *header, const tfk_scope *scope, tfk_error *err) {
+tfk_status tfk_header_add_answers(tfk_header *header, const tfk_cohort *cohort, tfk_error *err) {
     tfk_fallback fallback;
-    tfk_status status = tfk_fallback_open(scope, &fallback, err);
+    tfk_status status = tfk_fallback_open(cohort, &fallback, err);
     bool complete = false;
     for (tfk_pass pass = 0; pass < TFK_PASS_COUNT && !complete; pass++) {
         for (size_t i = 0; i < fallback.count && !status; i++)

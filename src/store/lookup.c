@@ -89,12 +89,12 @@ static tfk_status open_levels(plan *item, const tfk_query *query, tfk_error *err
     tfk_subject *subject = NULL;
     if (tfk_catalog_choose(&item->catalog, query, &subject, NULL) != TFK_OK) return TFK_OK;
     item->subject = subject;
-    tfk_scope scope = {&item->catalog, subject, TFK_MATCH_DEVICE, query->device};
-    for (; scope.level <= TFK_MATCH_ANY; scope.level++) {
-        TFK_TRY(tfk_fallback_open(&scope, &item->levels[scope.level], err));
+    tfk_cohort cohort = {&item->catalog, subject, TFK_MATCH_DEVICE, query->device};
+    for (; cohort.level <= TFK_MATCH_ANY; cohort.level++) {
+        TFK_TRY(tfk_fallback_open(&cohort, &item->levels[cohort.level], err));
         /* Only after the first level, where a name that two architectures share means both. */
-        for (size_t i = 0; scope.level == TFK_MATCH_DEVICE && i < item->catalog.device_count; i++)
-            tfk_spelling_complete(&scope.device, &item->catalog.devices[i]->spelling);
+        for (size_t i = 0; cohort.level == TFK_MATCH_DEVICE && i < item->catalog.device_count; i++)
+            tfk_spelling_complete(&cohort.device, &item->catalog.devices[i]->spelling);
     }
     return TFK_OK;
 }
@@ -201,7 +201,7 @@ static tfk_status read_question(const tfk_lookup *lookup, const tfk_query *query
         return tfk_fail(err, TFK_INVALID, "a size needs its extents, at most %d of them",
                         TFK_MAX_SIZE_RANK);
     }
-    *size = (tfk_size){.rank = rank};
+    *size = rank ? (tfk_size){.rank = rank} : query->size;
     for (size_t i = 0; i < rank; i++) {
         if (extents[i] < 0) return tfk_fail(err, TFK_INVALID, "a size cannot be negative");
         size->along[i] = extents[i];
@@ -215,7 +215,7 @@ tfk_status tfk_lookup_find(tfk_lookup *lookup, const tfk_query *query, const int
     TFK_TRY(read_question(lookup, query, size, rank, &asked, err));
     if (!out) return tfk_fail(err, TFK_INVALID, "tfk_lookup_find needs an output");
     tfk_hash key = query->hash;
-    tfk_hash_add(&key, asked.along, rank * sizeof *asked.along);
+    tfk_hash_add(&key, asked.along, asked.rank * sizeof *asked.along);
     const tfk_reply *answer = recall(lookup, key);
     tfk_status status = TFK_OK;
     if (!answer) {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "problem/device.h"
+#include "problem/instance.h"
 
 static const char *const keys[TFK_QUERY_KEY_COUNT] = {"name",   "precision", "objective",
                                                       "device", "vendor",    "architecture",
@@ -10,6 +10,7 @@ static const char *const keys[TFK_QUERY_KEY_COUNT] = {"name",   "precision", "ob
 
 static tfk_status set(tfk_query *query, size_t key, const char *value, tfk_error *err) {
     char **texts = query->texts;
+    if (key == TFK_QUERY_OBJECTIVE && value && strcmp(value, "time_ms") == 0) value = "time";
     char *copy = value && *value ? strdup(value) : NULL;
     if (value && *value && !copy) return tfk_no_memory(err);
     free(texts[key]);
@@ -57,4 +58,18 @@ tfk_status tfk_query_set_device(tfk_query *query, const tfk_device *device, tfk_
     for (size_t i = TFK_QUERY_VENDOR; i <= TFK_QUERY_DRIVER; i++)
         TFK_TRY(set(query, i, tfk_device_text(device, keys[i]), err));
     return TFK_OK;
+}
+
+tfk_status tfk_query_set_problem(tfk_query *query, const tfk_problem *problem, tfk_error *err) {
+    if (!query || !problem)
+        return tfk_fail(err, TFK_INVALID, "tfk_query_set_problem needs a query and a problem");
+    tfk_instance *instance = NULL;
+    TFK_TRY(tfk_instance_create(problem, NULL, &instance, err));
+    tfk_hash_text source = tfk_hash_format(tfk_instance_source_hash(instance));
+    tfk_instance_destroy(instance);
+    query->size = problem->sizes.count ? problem->sizes.items[0] : (tfk_size){0};
+    TFK_TRY(set(query, TFK_QUERY_NAME, problem->name, err));
+    TFK_TRY(set(query, TFK_QUERY_PRECISION, problem->precision, err));
+    TFK_TRY(set(query, TFK_QUERY_OBJECTIVE, problem->objective, err));
+    return set(query, TFK_QUERY_SOURCE, source.text, err);
 }

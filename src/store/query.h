@@ -5,6 +5,7 @@
 #include <tunefork/lookup.h>
 
 #include "base/hash.h"
+#include "problem/size.h"
 #include "store/names.h"
 
 typedef enum tfk_query_key {
@@ -22,6 +23,7 @@ typedef enum tfk_query_key {
 
 struct tfk_query {
     char *texts[TFK_QUERY_KEY_COUNT]; /* NULL if unknown */
+    tfk_size size;                    /* for a look-up that gives none */
     /* Kept up to date as the texts change, so that a look-up need not read them. */
     tfk_hash hash;
     tfk_spelling device;

@@ -6,7 +6,7 @@
 
 #define UNMEASURED_SHARE 0.5
 #define NOT_RANKED SIZE_MAX
-#define OUT_OF_SCOPE (SIZE_MAX - 1)
+#define OUTSIDE_COHORT (SIZE_MAX - 1)
 
 /* In units of effort: reading and checking a whole trial, against looking at one standing. */
 enum { EFFORT_OF_A_TRIAL = 60 };
@@ -27,7 +27,7 @@ typedef struct sighting {
 } sighting;
 
 typedef struct ranker {
-    const tfk_scope *scope;
+    const tfk_cohort *cohort;
     tfk_store *store;
     tfk_ranking ranking;
     cursor *cursors;
@@ -38,20 +38,20 @@ typedef struct ranker {
     size_t effort;
 } ranker;
 
-bool tfk_scope_has(const tfk_scope *scope, const tfk_target *target) {
-    return tfk_spelling_together(&scope->device, &target->series->device->spelling,
-                                 (int)scope->level);
+bool tfk_cohort_has(const tfk_cohort *cohort, const tfk_target *target) {
+    return tfk_spelling_together(&cohort->device, &target->series->device->spelling,
+                                 (int)cohort->level);
 }
 
 /* Gives each target its column, and each series that counts a cursor. */
 static tfk_status prepare(ranker *work, const tfk_size *size, tfk_error *err) {
-    const tfk_scope *scope = work->scope;
-    for (size_t i = 0; i < scope->subject->target_count; i++) {
-        tfk_target *target = scope->subject->targets[i];
-        bool inside = tfk_scope_has(scope, target);
+    const tfk_cohort *cohort = work->cohort;
+    for (size_t i = 0; i < cohort->subject->target_count; i++) {
+        tfk_target *target = cohort->subject->targets[i];
+        bool inside = tfk_cohort_has(cohort, target);
         bool is_asked_device = tfk_spelling_together(
-            &scope->device, &target->series->device->spelling, TFK_MATCH_DEVICE);
-        target->column = inside || is_asked_device ? NOT_RANKED : OUT_OF_SCOPE;
+            &cohort->device, &target->series->device->spelling, TFK_MATCH_DEVICE);
+        target->column = inside || is_asked_device ? NOT_RANKED : OUTSIDE_COHORT;
         if (!inside || (size && !tfk_size_equal(size, &target->series->size))) continue;
         TFK_TRY(tfk_target_settle(work->store, target, err));
         if (isnan(target->best_cost)) continue;
@@ -91,10 +91,10 @@ static tfk_status find_sightings(ranker *work, int64_t config_id, tfk_error *err
         "i", config_id);
     work->sighting_count = 0;
     for (size_t at = 0; tfk_rows_next(&rows); work->effort++) {
-        if (!tfk_table_find(&work->scope->subject->series, tfk_id_key(tfk_row_int(&rows, 0)), &at))
+        if (!tfk_table_find(&work->cohort->subject->series, tfk_id_key(tfk_row_int(&rows, 0)), &at))
             continue;
-        const tfk_series *series = &work->scope->catalog->series[at];
-        if (series->target->column == OUT_OF_SCOPE) continue;
+        const tfk_series *series = &work->cohort->catalog->series[at];
+        if (series->target->column == OUTSIDE_COHORT) continue;
         work->sightings[work->sighting_count++] =
             (sighting){series, (tfk_outcome)tfk_row_int(&rows, 1), tfk_row_real(&rows, 2),
                        tfk_row_real(&rows, 3)};
@@ -250,11 +250,11 @@ static int by_score(const void *a, const void *b) {
     return (left->order > right->order) - (left->order < right->order);
 }
 
-tfk_status tfk_rank_candidates(const tfk_scope *scope, const tfk_size *size, size_t depth,
+tfk_status tfk_rank_candidates(const tfk_cohort *cohort, const tfk_size *size, size_t depth,
                                size_t effort, tfk_ranking *out, tfk_error *err) {
-    ranker work = {.scope = scope, .store = scope->catalog->store};
-    work.cursors = calloc(scope->catalog->series_count, sizeof *work.cursors);
-    work.sightings = calloc(scope->catalog->series_count, sizeof *work.sightings);
+    ranker work = {.cohort = cohort, .store = cohort->catalog->store};
+    work.cursors = calloc(cohort->catalog->series_count, sizeof *work.cursors);
+    work.sightings = calloc(cohort->catalog->series_count, sizeof *work.sightings);
     tfk_status status = work.cursors && work.sightings ? gather(&work, size, depth, effort, err)
                                                        : tfk_no_memory(err);
     status = tfk_db_end(work.store, status, err);

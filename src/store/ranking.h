@@ -5,14 +5,14 @@
 #include "store/catalog.h"
 
 /* The devices that belong with `device` at `level`. Their failures count at every size. */
-typedef struct tfk_scope {
+typedef struct tfk_cohort {
     tfk_catalog *catalog;
     tfk_subject *subject;
     tfk_match level;
     tfk_spelling device;
-} tfk_scope;
+} tfk_cohort;
 
-bool tfk_scope_has(const tfk_scope *scope, const tfk_target *target);
+bool tfk_cohort_has(const tfk_cohort *cohort, const tfk_target *target);
 
 /* A configuration that was measured, and that never failed on the targets being ranked. */
 typedef struct tfk_candidate {
@@ -46,9 +46,9 @@ enum {
     TFK_FULL_EFFORT = 4000000,
 };
 
-/* Ranks the best `depth` of each of the scope's targets at `size` (NULL: at all sizes) by the
+/* Ranks the best `depth` of each of the cohort's targets at `size` (NULL: at all sizes) by the
  * geometric mean of their speeds. Where one was not measured it counts as half as fast. */
-tfk_status tfk_rank_candidates(const tfk_scope *scope, const tfk_size *size, size_t depth,
+tfk_status tfk_rank_candidates(const tfk_cohort *cohort, const tfk_size *size, size_t depth,
                                size_t effort, tfk_ranking *out, tfk_error *err);
 void tfk_ranking_clear(tfk_ranking *ranking);
 

@@ -1,0 +1,13 @@
+/* Runs from the generated header alone: no library, no database.
+ *
+ *     with_header [DEVICE] */
+#include "application.h"
+#include "tuned.h"
+
+int main(int argc, char **argv) {
+    const tuned_device device = {argc > 1 ? argv[1] : NULL, NULL, NULL, NULL};
+    const int64_t size[] = {SIZE};
+    const tuned_answer *answer = tuned_lookup("transpose", NULL, &device, size, 1);
+    return run_application(tuned_int(answer, "ROWS", 8), tuned_int(answer, "COLUMNS", 8),
+                           answer ? answer->reason : "nothing tuned is valid at this size");
+}
