@@ -28,9 +28,9 @@ static json_t *devices_json(const tfk_devices *devices) {
 static void print_device(const tfk_device *device) {
     printf("%-7s %lld  %s\n", tfk_device_text(device, "backend"),
            (long long)tfk_device_number(device, "index"), tfk_device_text(device, "name"));
-    printf("           %s, %s, %lld compute units", tfk_device_text(device, "type"),
-           tfk_device_text(device, "architecture"),
-           (long long)tfk_device_number(device, "compute_units"));
+    const char *architecture = tfk_device_text(device, "architecture");
+    printf("           %s, %s%s%lld compute units", tfk_device_text(device, "type"), architecture,
+           *architecture ? ", " : "", (long long)tfk_device_number(device, "compute_units"));
     int64_t memory = tfk_device_number(device, "memory_bytes");
     int64_t threads = tfk_device_number(device, "max_threads");
     if (memory > 0) printf(", %.1f GiB", (double)memory / (1 << 30));

@@ -12,7 +12,8 @@ enum { LEADERS_PER_SIZE = 4 };
 
 typedef struct candidate {
     const tfk_config *config;
-    bool leads;       /* at some size, so it is worth measuring at the others */
+    bool leads; /* at some size, so it is worth measuring at the others */
+    bool has_won;
     size_t sizes;     /* at which it is known to be correct */
     double log_total; /* of its slowdowns there */
     double worst;
@@ -25,6 +26,8 @@ typedef struct contest {
     candidate *candidates;
     size_t count, capacity;
     tfk_table positions;
+    tfk_checker checker;
+    tfk_executor *rechecker; /* at the first size */
 } contest;
 
 static const tfk_result *next_size(const contest *self, const tfk_result *result) {
@@ -77,6 +80,7 @@ static tfk_status mark_leaders(contest *self, const tfk_result *result, tfk_erro
         candidate *entry;
         TFK_TRY(find_candidate(self, leader->config, &entry, err));
         entry->leads = true;
+        entry->has_won |= marked == 0;
         double last = tfk_objective_cost(objective, leader), nearest = INFINITY;
         leader = NULL;
         for (size_t i = 0; i < result->found.count; i++) {
@@ -122,19 +126,29 @@ static candidate *best_everywhere(const contest *self, size_t sizes) {
     return best;
 }
 
-static tfk_status choose(contest *self, size_t sizes, json_t **out, tfk_error *err) {
-    tfk_checker checker = {.campaign = self->campaign, .device = tfk_result_device(self->first)};
-    tfk_status status = TFK_OK;
-    candidate *best = NULL;
-    while (!status && (best = best_everywhere(self, sizes))) {
-        json_t *failure = NULL;
-        status = tfk_checker_check(&checker, best->config, &failure, err);
-        if (!failure) break;
-        json_decref(failure);
-        best->sizes = 0;
+/* A compromise is held to the same checks as a winner, and may never have been a finalist. */
+static tfk_status vet(contest *self, candidate *entry, tfk_error *err) {
+    const tfk_run *run = &self->first->found.run;
+    json_t *failure = NULL;
+    TFK_TRY(tfk_checker_check(&self->checker, entry->config, &failure, err));
+    bool correct = !failure;
+    json_decref(failure);
+    if (correct && !entry->has_won && self->campaign->settings.finals) {
+        if (!self->rechecker)
+            TFK_TRY(tfk_probe_open(self->campaign, &run->device, &run->size, true, &self->rechecker,
+                                   err));
+        TFK_TRY(tfk_probe_recheck(self->rechecker, entry->config, &correct, err));
     }
-    tfk_checker_clear(&checker);
-    TFK_TRY(status);
+    if (!correct) entry->sizes = 0;
+    return TFK_OK;
+}
+
+static tfk_status choose(contest *self, size_t sizes, json_t **out, tfk_error *err) {
+    candidate *best;
+    while ((best = best_everywhere(self, sizes))) {
+        TFK_TRY(vet(self, best, err));
+        if (best->sizes == sizes) break;
+    }
     *out =
         best ? json_pack("{so sf sf}", "config", tfk_config_to_json(best->config), "mean_slowdown",
                          exp(best->log_total / (double)sizes), "worst_slowdown", best->worst)
@@ -157,8 +171,12 @@ static tfk_status compete(contest *self, json_t **out, tfk_error *err) {
 
 tfk_status tfk_compromise_find(tfk_campaign *campaign, const tfk_result *first, json_t **out,
                                tfk_error *err) {
-    contest self = {.campaign = campaign, .first = first};
+    contest self = {.campaign = campaign,
+                    .first = first,
+                    .checker = {.campaign = campaign, .device = tfk_result_device(first)}};
     tfk_status status = compete(&self, out, err);
+    tfk_checker_clear(&self.checker);
+    tfk_executor_destroy(self.rechecker);
     free(self.candidates);
     tfk_table_clear(&self.positions);
     return status;

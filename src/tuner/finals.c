@@ -15,6 +15,7 @@
 enum {
     LAST_HEAT = 4, /* how many meet at the end, besides the default */
     WIDEST_HEAT = 64,
+    TRIFLING_MS = 50,
     ROUNDS = 25, /* about how often the runner times each; only for estimating the cost */
 };
 
@@ -23,18 +24,18 @@ typedef struct entrant {
     double cost;
 } entrant;
 
+typedef struct history {
+    double searched_ms; /* its time before the finals */
+    bool rechecked;
+    bool vetted, rejected; /* at the further sizes */
+} history;
+
 typedef struct finals {
     tfk_station *station;
     tfk_loop *loop;
     entrant *ranking; /* the eligible trials, best first */
     size_t eligible;
-    enum standing {
-        UNVETTED,
-        VETTED,
-        REJECTED
-    } *
-        standings;       /* at the further sizes, by position */
-    double *searched_ms; /* each trial's time before the finals */
+    history *histories; /* by position */
     tfk_checker checker;
     size_t heat[WIDEST_HEAT + 1], heat_size;
     size_t failures;
@@ -48,7 +49,7 @@ static int compare_entrants(const void *left, const void *right) {
 
 static void enter(finals *self, size_t position) {
     double cost = tfk_loop_cost(self->loop, position);
-    if (!isnan(cost) && self->standings[position] != REJECTED)
+    if (!isnan(cost) && !self->histories[position].rejected)
         self->ranking[self->eligible++] = (entrant){position, cost};
 }
 
@@ -65,7 +66,7 @@ static void rank_heat(finals *self) {
 }
 
 static void add_to_heat(finals *self, size_t position) {
-    if (position == TFK_NO_TRIAL || isnan(tfk_loop_cost(self->loop, position))) return;
+    if (isnan(tfk_loop_cost(self->loop, position))) return;
     for (size_t i = 0; i < self->heat_size; i++) {
         if (self->heat[i] == position) return;
     }
@@ -103,15 +104,33 @@ static double doubt(const finals *self) {
 static double allowance_ms(const finals *self) {
     double limit_ms = self->station->campaign->settings.budget.time_ms;
     double searched_ms = tfk_clock_ms() - self->loop->started_ms;
-    return limit_ms > 0 ? limit_ms / 5 : fmax(10e3, searched_ms / 4);
+    return limit_ms > 0 ? limit_ms / 5 : fmax(4e3, searched_ms / 2);
 }
 
 /* Configurations that build the same binary were measured once, and one can stand for them all. */
 static bool are_twins(const finals *self, size_t a, size_t b) {
     const tfk_trial *first = tfk_loop_trial(self->loop, a), *second = tfk_loop_trial(self->loop, b);
-    return self->searched_ms[a] == self->searched_ms[b] &&
+    return self->histories[a].searched_ms == self->histories[b].searched_ms &&
            (tfk_figures_get(&first->figures, "same_binary") == 1 ||
             tfk_figures_get(&second->figures, "same_binary") == 1);
+}
+
+static double timing_cost_ms(const finals *self, size_t position) {
+    return ROUNDS * fmax(0.2, tfk_loop_trial(self->loop, position)->time_ms);
+}
+
+/* No noise explains a factor of two. */
+static bool is_outclassed(const finals *self, size_t position) {
+    double best = self->ranking[0].cost;
+    return tfk_loop_cost(self->loop, position) > best + fabs(best);
+}
+
+/* The gain over a slow default is clear enough without timing it again. */
+static void add_default(finals *self) {
+    size_t position = tfk_loop_find(self->loop, self->station->standard);
+    if (position == TFK_NO_TRIAL) return;
+    if (!is_outclassed(self, position) || timing_cost_ms(self, position) < TRIFLING_MS)
+        add_to_heat(self, position);
 }
 
 static void choose_leaders(finals *self) {
@@ -124,9 +143,11 @@ static void choose_leaders(finals *self) {
         size_t position = self->ranking[i].position;
         if (i > 0 && !self->failures && are_twins(self, self->ranking[i - 1].position, position))
             continue;
-        left_ms -= ROUNDS * fmax(0.2, tfk_loop_trial(self->loop, position)->time_ms);
+        left_ms -= timing_cost_ms(self, position);
         bool within_reach = self->ranking[i].cost <= reach && left_ms > 0;
-        if (self->heat_size >= fewest && !within_reach) break;
+        bool needed =
+            self->heat_size < fewest && (self->failures || !is_outclassed(self, position));
+        if (!needed && !within_reach) break;
         add_to_heat(self, position);
     }
 }
@@ -135,10 +156,11 @@ static void choose_leaders(finals *self) {
 static tfk_status vet(finals *self, size_t position, tfk_error *err) {
     tfk_station *station = self->station;
     json_t *failure = NULL;
-    if (self->standings[position] != UNVETTED) return TFK_OK;
+    if (self->histories[position].vetted) return TFK_OK;
     TFK_TRY(tfk_checker_check(&self->checker, tfk_loop_trial(self->loop, position)->config,
                               &failure, err));
-    self->standings[position] = failure ? REJECTED : VETTED;
+    self->histories[position].vetted = true;
+    self->histories[position].rejected = failure;
     if (!failure) return TFK_OK;
     self->failures++;
     if (!station->rejected) station->rejected = json_array();
@@ -173,6 +195,7 @@ static tfk_status replace(finals *self, size_t position, tfk_trial *fresh, tfk_e
     tfk_loop *loop = self->loop;
     tfk_trial *old = tfk_loop_trial(loop, position);
     loop->result->found.trials[position] = fresh;
+    self->histories[position].rechecked = true;
     tfk_status status = inherit_findings(fresh, old, err);
     tfk_trial_destroy(old);
     TFK_TRY(status);
@@ -226,27 +249,24 @@ static tfk_status hold_round(finals *self, tfk_error *err) {
         for (size_t i = 0; i < self->eligible && i < LAST_HEAT; i++)
             add_to_heat(self, self->ranking[i].position);
     }
-    add_to_heat(self, tfk_loop_find(self->loop, self->station->standard));
+    add_default(self);
     TFK_TRY(vet_heat(self, err));
     return run_heat(self, err);
 }
 
-/* Each member is offered as an answer, so each is checked again, until the front holds still. */
+/* Each member is offered as an answer, so each is checked again. New times can change the front. */
 static tfk_status check_front(finals *self, tfk_error *err) {
-    for (size_t failures = SIZE_MAX; failures != self->failures;) {
+    for (;;) {
         size_t *front, count;
         TFK_TRY(tfk_pareto_front(self->loop, &front, &count, err));
-        failures = self->failures;
-        tfk_status status = TFK_OK;
-        for (size_t done = 0; !status && done < count;) {
-            self->heat_size = 0;
-            while (done < count && self->heat_size < WIDEST_HEAT) add_to_heat(self, front[done++]);
-            status = run_heat(self, err);
+        self->heat_size = 0;
+        for (size_t i = 0; i < count && self->heat_size < WIDEST_HEAT; i++) {
+            if (!self->histories[front[i]].rechecked) add_to_heat(self, front[i]);
         }
         free(front);
-        TFK_TRY(status);
+        if (self->heat_size == 0) return TFK_OK;
+        TFK_TRY(run_heat(self, err));
     }
-    return TFK_OK;
 }
 
 static tfk_status declare_winner(finals *self, tfk_error *err) {
@@ -271,7 +291,6 @@ static tfk_status declare_winner(finals *self, tfk_error *err) {
 }
 
 static tfk_status compete(finals *self, tfk_error *err) {
-    if (self->station->campaign->objective_count == 2) TFK_TRY(check_front(self, err));
     for (size_t failures = SIZE_MAX; failures != self->failures;) {
         rank_everyone(self);
         if (self->eligible == 0) return declare_winner(self, err);
@@ -279,6 +298,7 @@ static tfk_status compete(finals *self, tfk_error *err) {
         TFK_TRY(hold_round(self, err));
     }
     rank_heat(self);
+    if (self->station->campaign->objective_count == 2) TFK_TRY(check_front(self, err));
     return declare_winner(self, err);
 }
 
@@ -289,12 +309,11 @@ tfk_status tfk_finals_hold(tfk_station *station, tfk_error *err) {
         .station = station,
         .loop = loop,
         .ranking = calloc(count + 1, sizeof *self.ranking),
-        .standings = calloc(count + 1, sizeof *self.standings),
-        .searched_ms = calloc(count + 1, sizeof *self.searched_ms),
+        .histories = calloc(count + 1, sizeof *self.histories),
         .checker = {.campaign = station->campaign, .device = &station->executor->device}};
-    bool allocated = self.ranking && self.standings && self.searched_ms;
+    bool allocated = self.ranking && self.histories;
     for (size_t i = 0; allocated && i < count; i++)
-        self.searched_ms[i] = tfk_loop_trial(loop, i)->time_ms;
+        self.histories[i].searched_ms = tfk_loop_trial(loop, i)->time_ms;
     if (tfk_result_best(loop->result)) tfk_loop_announce(loop, TFK_EVENT_FINALS, NULL);
     tfk_status status = allocated ? compete(&self, err) : tfk_no_memory(err);
     if (status && allocated) {
@@ -303,7 +322,6 @@ tfk_status tfk_finals_hold(tfk_station *station, tfk_error *err) {
     }
     tfk_checker_clear(&self.checker);
     free(self.ranking);
-    free(self.standings);
-    free(self.searched_ms);
+    free(self.histories);
     return status;
 }

@@ -182,6 +182,14 @@ static tfk_status describe_result(tfk_station *station, tfk_error *err) {
     return run->key && (run->objective || !objective->name) ? TFK_OK : tfk_no_memory(err);
 }
 
+static bool has_foreign_trials(const tfk_recording *recording) {
+    for (size_t i = 0; i < recording->count; i++) {
+        const tfk_trial *trial = recording->trials[i];
+        if (trial->outcome == TFK_OUTCOME_CORRECT && isnan(trial->objective)) return true;
+    }
+    return false;
+}
+
 tfk_status tfk_history_resume(tfk_station *station, tfk_error *err) {
     const tfk_settings *settings = &station->campaign->settings;
     tfk_loop *loop = &station->loop;
@@ -195,7 +203,9 @@ tfk_status tfk_history_resume(tfk_station *station, tfk_error *err) {
         TFK_TRY(tfk_store_resume(station->store, run->key, run->objective, &earlier, err));
         json_decref(station->earlier);
         station->earlier = json_incref(earlier.run.details);
+        bool foreign = has_foreign_trials(&earlier);
         TFK_TRY(reuse_all(loop, &earlier, err));
+        station->foreign = foreign ? tfk_loop_count(loop) : 0;
         station->store_ms += tfk_clock_ms() - before_ms;
     }
     if (!settings->known) return TFK_OK;
@@ -345,6 +355,9 @@ tfk_status tfk_history_finish(tfk_station *station, tfk_error *err) {
     const tfk_loop *loop = &station->loop;
     if (!station->store || tfk_loop_count(loop) == 0) return TFK_OK;
     if (!station->recorder) TFK_TRY(begin_recording(station, err));
+    /* Look-up, export and reports see only what is stored for this objective. */
+    for (size_t i = 0; i < station->foreign; i++)
+        TFK_TRY(keep(station, tfk_loop_trial(loop, i), err));
     json_t *report = loop->result->report;
     if (json_object_set_new(report, "run", json_string(tfk_recorder_uuid(station->recorder))))
         return tfk_no_memory(err);

@@ -46,6 +46,17 @@ tfk_status tfk_probe_try(const tfk_campaign *campaign, tfk_executor *probe,
     return TFK_OK;
 }
 
+tfk_status tfk_probe_recheck(tfk_executor *probe, const tfk_config *config, bool *correct,
+                             tfk_error *err) {
+    tfk_index point[TFK_MAX_PARAMETERS];
+    tfk_trial *trial = NULL;
+    TFK_TRY(tfk_space_point(probe->space, config, point, err));
+    TFK_TRY(probe->ops->finals(probe, point, 1, &trial, err));
+    *correct = trial->outcome == TFK_OUTCOME_CORRECT;
+    tfk_trial_destroy(trial);
+    return TFK_OK;
+}
+
 tfk_status tfk_checker_check(tfk_checker *checker, const tfk_config *config, json_t **failure,
                              tfk_error *err) {
     const tfk_campaign *campaign = checker->campaign;

@@ -16,6 +16,7 @@ typedef struct tfk_station {
     bool prepared, has_profiler;
 
     json_t *earlier; /* the details of the last run with this key, or NULL */
+    size_t foreign;  /* how many trials, from the first, are stored only for another objective */
     tfk_recorder *recorder;
     tfk_recordings stored_priors;
     tfk_recording *priors; /* views of those, of the files' and of the campaign's other results */

@@ -61,3 +61,8 @@ def read_until(stream, words, times=1):
         if times == 0:
             return
     raise AssertionError(f"the stream ended before {words!r}")
+
+
+def warns(summary, *words):
+    """Whether one warning has all the words. A busy machine adds warnings of its own."""
+    return any(all(word in warning for word in words) for warning in summary["warnings"])

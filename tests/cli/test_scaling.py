@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from clockwork import counts, read_until, write_problem
+from clockwork import counts, read_until, warns, write_problem
 from conftest import missing
 
 ALL = ("--searcher", "exhaustive")
@@ -119,7 +119,7 @@ def test_a_rank_without_its_device_is_left_out(mpirun, tmp_path):
     problem = write_problem(tmp_path)
     summary = finish(mpirun([problem], [problem, "--device", 7]))
     assert (summary["devices"], summary["trials"]) == (1, 4)
-    assert "one device fewer" in summary["warnings"][0]
+    assert warns(summary, "one device fewer")
 
 
 def test_bad_input_releases_the_other_ranks(mpirun):

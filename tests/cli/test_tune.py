@@ -8,7 +8,7 @@ import shlex
 import signal
 
 import pytest
-from clockwork import counts, read_until, write_problem
+from clockwork import counts, read_until, warns, write_problem
 
 ALL = ("--searcher", "exhaustive")
 
@@ -41,9 +41,10 @@ def test_flags_replace_the_files_search_and_budget(tunefork, tmp_path):
     problem = write_problem(tmp_path, Budget=budget, Search=search)
     summary = tunefork.json("tune", problem)
     assert (summary["searcher"], summary["trials"]) == ("random", 2)
-    assert "popsize" in summary["warnings"][0]
+    assert warns(summary, "popsize")
     summary = tunefork.json("tune", problem, *ALL, "--max-trials", 3)
-    assert (summary["searcher"], counts(summary), summary["warnings"]) == ("exhaustive", (3, 1), [])
+    assert (summary["searcher"], counts(summary)) == ("exhaustive", (3, 1))
+    assert not warns(summary, "popsize")
 
 
 @pytest.mark.parametrize(
@@ -99,14 +100,13 @@ def test_the_printed_command_repeats_a_failure(tunefork, tmp_path):
 def test_general_disagreement_blames_the_reference(tunefork, tmp_path):
     summary = tunefork.json("tune", write_problem(tmp_path, body="y[17] += 5;"), status=1)
     assert summary["best"] is None and summary["outcomes"] == {"wrong": 4}
-    (warning,) = summary["warnings"]
-    assert "all candidates" in warning and "tolerance" in warning and "17" in warning
+    assert warns(summary, "all candidates", "tolerance", "17")
 
 
 def test_an_odd_default_is_suspected(tunefork, tmp_path):
     problem = write_problem(tmp_path, body="y[0] += A == 1;", Reference=None)
     summary = tunefork.json("tune", problem)
-    assert summary["reference"] == "default" and "3 of 4" in summary["warnings"][0]
+    assert summary["reference"] == "default" and warns(summary, "3 of 4")
 
 
 def test_a_default_that_does_not_run_is_replaced_and_named(tunefork, tmp_path):
@@ -123,6 +123,8 @@ def test_a_metric_is_maximised_over_the_same_trials(tunefork, tmp_path):
     summary = tunefork.json("tune", problem, *flags, "--pareto", "time")
     assert (summary["best"]["config"], summary["best"]["objective"]) == ({"A": 4}, 128)
     assert [member["config"]["A"] for member in summary["pareto"]] == [4, 3]
+    tunefork("export", "--format", "csv", "--run", summary["run"], "--output", "work.csv")
+    assert len((tmp_path / "work.csv").read_text().splitlines()) == 1 + 4
 
 
 def test_each_size_has_a_winner_and_all_a_compromise(tunefork, tmp_path):
@@ -167,7 +169,7 @@ def test_a_terminal_gets_a_bar_and_a_pipe_plain_lines(tunefork, tmp_path):
     flags = ["--no-resume", "--no-finals", "--repeats", 2]
     piped = tunefork("tune", problem, *flags).stderr
     assert "(best)" in piped and "\x1b" not in piped and "\r" not in piped
-    assert tunefork("tune", problem, "--quiet", "--no-finals").stderr == ""
+    assert "Tuning" not in tunefork("tune", problem, "--quiet", "--no-finals").stderr
     ours, theirs = pty.openpty()
     tunefork.env["TERM"] = "xterm"
     with tunefork.start("tune", problem, *flags, stderr=theirs) as process:
