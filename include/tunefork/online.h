@@ -100,7 +100,7 @@ TFK_API void tfk_online_destroy(tfk_online *online);
  *  - "application", "device": what is learnt is kept apart by these names.
  *  - "calls": how many calls of each context to expect (2000). More justify more exploring.
  *  - "risk": the share of time by which exploring may fall behind the default (0.05).
- *  - "overhead": the share of a region's time that choosing candidates may take (0.03).
+ *  - "overhead": the share of a region's time that choosing candidates may take (0.025).
  *  - "contexts": how many contexts a region keeps (256).
  *  - "seed".
  *
@@ -128,7 +128,7 @@ TFK_API tfk_status tfk_region_declare(tfk_online *online, const char *name,
 /** One execution of a region. Never 0. */
 typedef uint64_t tfk_call;
 
-/** The configuration for this call; never NULL, and valid as long as the region. Each `context` (or
+/** The configuration for this call, valid as long as the region. Each `context` (or
  *  NULL) has an optimum of its own, and so has each `size` (or 0), except that near sizes share
  *  one. Any number of calls may be open, of one region or several, and may finish in any order. */
 TFK_API const tfk_config *tfk_region_begin(tfk_region *region, const char *context, double size,
@@ -146,7 +146,8 @@ struct tfk_problem;
 /** Declares a region that tunes a problem's kernel on the application's own buffers. The problem is
  *  attached to them, and must stay unchanged for as long as the tuner lives. Candidates are
  *  compiled and checked in the background, in worker processes and on the problem's test data; only
- *  those that passed touch the buffers. Waits for the first one. On failure `*out` is NULL. */
+ *  those that passed touch the buffers. Waits for the first one. The problem's callbacks are also
+ *  called from the background thread. On failure `*out` is NULL. */
 TFK_API tfk_status tfk_region_declare_kernel(tfk_online *online, const struct tfk_problem *problem,
                                              tfk_region **out, tfk_error *err);
 /** Runs the kernel once on the buffers, waits for it, and learns from its time. `config`, which may
