@@ -1,0 +1,25 @@
+# The Kokkos tool. Like any application, it sees only the public headers.
+file(GLOB kokkos_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kokkos/*.c)
+add_library(tunefork_kokkos SHARED ${kokkos_sources})
+target_link_libraries(tunefork_kokkos PRIVATE tunefork jansson Threads::Threads m)
+
+if(TUNEFORK_TESTS OR TUNEFORK_BENCHMARKS)
+  add_executable(example_solver examples/online/solver.c)
+  target_link_libraries(example_solver PRIVATE tunefork m)
+  add_executable(example_live_kernel examples/online/live_kernel.c)
+  target_link_libraries(example_live_kernel PRIVATE tunefork m)
+endif()
+
+if(TUNEFORK_TESTS)
+  add_executable(kokkos_mock tests/cli/kokkos_mock.c)
+  target_include_directories(kokkos_mock PRIVATE include)
+  target_link_libraries(kokkos_mock PRIVATE ${CMAKE_DL_LIBS} m)
+  add_dependencies(kokkos_mock tunefork_kokkos)
+endif()
+
+if(TUNEFORK_BENCHMARKS)
+  foreach(name replay overhead)
+    add_executable(bench_online_${name} bench/online/${name}.c)
+    target_link_libraries(bench_online_${name} PRIVATE tunefork_internal tunefork_static)
+  endforeach()
+endif()
