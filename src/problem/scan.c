@@ -31,7 +31,7 @@ bool tfk_scan_mentions(const tfk_scan *scan, const char *name) {
 }
 
 static bool add_file(tfk_scan *scan, const char *path) {
-    if (!tfk_is_file(path)) return false;
+    if (!path || !tfk_is_file(path)) return false;
     if (scan->files.count == MAX_FILES) {
         scan->incomplete = true;
     } else if (remember(scan, &scan->visited, key_of(path, strlen(path)))) {

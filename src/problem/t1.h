@@ -33,10 +33,21 @@ tfk_status tfk_t1_choice(const json_t *object, const char *key, const char *choi
                          tfk_error *err);
 /* A member that must be a truth value; `*out` is left alone if it is missing. */
 tfk_status tfk_t1_bool(const json_t *object, const char *key, bool *out, tfk_error *err);
+
 /* The error for a missing key. */
-tfk_status tfk_t1_missing(const json_t *object, const char *key, tfk_error *err);
+static inline tfk_status tfk_t1_missing(const json_t *object, const char *key, tfk_error *err) {
+    const char *near = tfk_t1_near_key(object, key);
+    if (near)
+        return tfk_fail(err, TFK_INVALID, "missing %s; rename '%s' if that is meant", key, near);
+    return tfk_fail(err, TFK_INVALID, "missing %s; add it%s", key,
+                    json_is_object(object) ? "" : " inside an object");
+}
+
 /* Puts the key before the message of a failure, and passes the status on. */
-tfk_status tfk_t1_at(tfk_status status, const char *key, tfk_error *err);
+static inline tfk_status tfk_t1_at(tfk_status status, const char *key, tfk_error *err) {
+    if (status) tfk_error_prefix(err, "%s", key);
+    return status;
+}
 
 /* Reads each item of the member, which is an array or a single item. */
 typedef tfk_status (*tfk_t1_reader)(void *context, const json_t *item, tfk_error *err);

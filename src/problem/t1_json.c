@@ -17,19 +17,6 @@ const json_t *tfk_t1_get(const json_t *object, const char *key) {
     return json_is_null(found) ? NULL : found;
 }
 
-tfk_status tfk_t1_at(tfk_status status, const char *key, tfk_error *err) {
-    if (status) tfk_error_prefix(err, "%s", key);
-    return status;
-}
-
-tfk_status tfk_t1_missing(const json_t *object, const char *key, tfk_error *err) {
-    const char *near = tfk_t1_near_key(object, key);
-    if (near)
-        return tfk_fail(err, TFK_INVALID, "missing %s; rename '%s' if that is meant", key, near);
-    return tfk_fail(err, TFK_INVALID, "missing %s; add it%s", key,
-                    json_is_object(object) ? "" : " inside an object");
-}
-
 tfk_status tfk_t1_string(const json_t *object, const char *key, const char **out, tfk_error *err) {
     const json_t *member = tfk_t1_get(object, key);
     if (member && !json_is_string(member))

@@ -76,15 +76,13 @@ static bool find_complex(const char *name, size_t length, tfk_element *out) {
 tfk_status tfk_type_parse(const char *name, tfk_type *out, tfk_error *err) {
     size_t length = strlen(name);
     tfk_type type = {.width = 1};
-    if (find_element(name, length, &type.element)) {
+    if (find_element(name, length, &type.element) || find_vector(name, length, &type)) {
         *out = type;
     } else if (is_among("bool|struct|custom", name, length)) {
         *out = (tfk_type){TFK_UINT8, 1, .is_bool = strcasecmp(name, "bool") == 0,
                           .is_struct = strcasecmp(name, "bool") != 0};
     } else if (find_complex(name, length, &type.element)) {
         *out = (tfk_type){type.element, 2, .is_complex = true};
-    } else if (find_vector(name, length, &type)) {
-        *out = type;
     } else {
         return tfk_fail(err, TFK_INVALID,
                         "there is no type '%s'; use int8 to int64, uint8 to uint64, size_t, bool, "
