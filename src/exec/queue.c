@@ -27,7 +27,7 @@ tfk_status tfk_runner_remember(tfk_runner *runner, const tfk_job *job, const jso
     tfk_hash identity;
     if (!identity_of(runner, job, &identity)) return TFK_OK;
     /* As text, a tenth of the size. */
-    tfk_strings_adopt(&runner->replies, json_dumps(reply, JSON_COMPACT | JSON_REAL_PRECISION(9)));
+    tfk_strings_adopt(&runner->replies, json_dumps(reply, JSON_COMPACT));
     bool kept = !runner->replies.failed &&
                 tfk_table_put(&runner->measured, identity, runner->replies.count - 1);
     return kept ? TFK_OK : tfk_no_memory(err);
