@@ -33,57 +33,52 @@
 /* Where a thread's column j lies within the block's tile. */
 #define COLUMN(j) (((j) / run_length * block_size_x + THREAD(0)) * run_length + (j) % run_length)
 
+/* Which element of a slice is a thread's i-th to copy. */
+#define SHARE(i) ((unsigned)((i) * THREADS + THREAD(1) * block_size_x + THREAD(0)))
+
+/* Reads a thread's share of the slices that begin at `from`; outside the matrices, zeros. */
+#define LOAD(from)                                                                                 \
+    do {                                                                                           \
+        _Pragma("unroll") for (int i = 0; i < A_LOADS; i++) {                                      \
+            const int row = top + SHARE(i) / tile_depth, column = (from) + SHARE(i) % tile_depth;  \
+            a_next[i] = row < m && column < k ? a[row * k + column] : 0.0f;                        \
+        }                                                                                          \
+        _Pragma("unroll") for (int i = 0; i < B_LOADS; i++) {                                      \
+            const int row = (from) + SHARE(i) / COLUMNS, column = left + SHARE(i) % COLUMNS;       \
+            b_next[i] = row < k && column < n ? b[row * n + column] : 0.0f;                        \
+        }                                                                                          \
+    } while (0)
+
 KERNEL(THREADS) gemm(int n, int m, int k, GLOBAL const float *__restrict__ a,
                      GLOBAL const float *__restrict__ b, GLOBAL float *__restrict__ c) {
     SHARED float a_slice[tile_depth][ROWS + padding];
     SHARED float b_slice[tile_depth][COLUMNS];
-    const unsigned thread = THREAD(1) * block_size_x + THREAD(0);
     const int left = BLOCK(0) * COLUMNS, top = BLOCK(1) * ROWS;
     float sum[tile_size_y][tile_size_x] = {{0}};
     float a_next[A_LOADS], b_next[B_LOADS];
 
-    /* When loading ahead, each round computes on what the round before it loaded. */
-    for (int start = 0; start < k + load_ahead * tile_depth; start += tile_depth) {
+    if (load_ahead) LOAD(0);
+    for (int start = 0; start < k; start += tile_depth) {
+        if (!load_ahead) LOAD(start);
 #pragma unroll
-        for (int i = 0; i < A_LOADS; i++) {
-            const unsigned at = i * THREADS + thread;
-            const int row = top + at / tile_depth, column = start + at % tile_depth;
-            a_next[i] = row < m && column < k ? a[row * k + column] : 0.0f;
-        }
+        for (int i = 0; i < A_LOADS; i++)
+            a_slice[SHARE(i) % tile_depth][SHARE(i) / tile_depth] = a_next[i];
 #pragma unroll
-        for (int i = 0; i < B_LOADS; i++) {
-            const unsigned at = i * THREADS + thread;
-            const int row = start + at / COLUMNS, column = left + at % COLUMNS;
-            b_next[i] = row < k && column < n ? b[row * n + column] : 0.0f;
-        }
+        for (int i = 0; i < B_LOADS; i++)
+            b_slice[SHARE(i) / COLUMNS][SHARE(i) % COLUMNS] = b_next[i];
+        BARRIER();
 
-#pragma unroll
-        for (int phase = 0; phase < 2; phase++) {
-            if (phase == load_ahead) {
-#pragma unroll
-                for (int i = 0; i < A_LOADS; i++) {
-                    const unsigned at = i * THREADS + thread;
-                    a_slice[at % tile_depth][at / tile_depth] = a_next[i];
-                }
-#pragma unroll
-                for (int i = 0; i < B_LOADS; i++) {
-                    const unsigned at = i * THREADS + thread;
-                    b_slice[at / COLUMNS][at % COLUMNS] = b_next[i];
-                }
-            } else if (start >= load_ahead * tile_depth) {
+        if (load_ahead) LOAD(start + tile_depth);
 #pragma unroll 8
-                for (int p = 0; p < tile_depth; p++) {
+        for (int p = 0; p < tile_depth; p++) {
 #pragma unroll
-                    for (int i = 0; i < tile_size_y; i++) {
-                        const float factor = a_slice[p][THREAD(1) * tile_size_y + i];
+            for (int i = 0; i < tile_size_y; i++) {
+                const float factor = a_slice[p][THREAD(1) * tile_size_y + i];
 #pragma unroll
-                        for (int j = 0; j < tile_size_x; j++)
-                            sum[i][j] += factor * b_slice[p][COLUMN(j)];
-                    }
-                }
+                for (int j = 0; j < tile_size_x; j++) sum[i][j] += factor * b_slice[p][COLUMN(j)];
             }
-            BARRIER();
         }
+        BARRIER();
     }
 
 #pragma unroll
