@@ -7,6 +7,7 @@
 
 /* A group's space is found by testing each combination of its values. */
 enum { MAX_COMBINATIONS = 1 << 24 };
+enum { MAX_FAILED_STARTS = 1000 };
 
 /* The search of one group, in a space where every other parameter has a single value. */
 typedef struct stage {
@@ -243,6 +244,10 @@ static tfk_status grouped_ask(void *searcher, tfk_proposal *proposal, tfk_error 
         /* The next group starts from a correct point, and from all that this one found. */
         if (in_flight) return tfk_propose(proposal, TFK_REQUEST_WAIT);
         if (self->results.correct == 0) {
+            if (self->context->stop_when_done && self->results.count >= MAX_FAILED_STARTS) {
+                return tfk_propose_end(proposal,
+                                       "no correct configuration was found to start from");
+            }
             tfk_point_sample_new(self->context, &self->random, proposal->point);
             return tfk_propose(proposal, TFK_REQUEST_TRIAL);
         }

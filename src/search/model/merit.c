@@ -7,6 +7,8 @@
 #define USUAL_POWER 2.5
 /* The typical result keeps a merit of at least e to the minus this. */
 #define MOST_TYPICAL_DECLINE 3.0
+/* A poor one falls at least this far, however close together the costs lie. */
+#define LEAST_POOR_DECLINE 0.7
 
 double tfk_loss(const tfk_merit_scale *scale, double cost) {
     if (scale->unit > 0) return (cost - scale->best) / scale->unit;
@@ -20,11 +22,14 @@ tfk_merit_scale tfk_merit_scale_of(const double *sorted, size_t count) {
         scale.unit = (typical > scale.best ? typical : worst) - scale.best;
         if (!(scale.unit > 0)) scale.unit = 1;
     }
-    /* Steep, but never so steep that the typical result is lost among the hopeless. */
-    scale.power = fmin(USUAL_POWER, MOST_TYPICAL_DECLINE / fmax(tfk_loss(&scale, typical), 1e-9));
+    double steep =
+        fmax(USUAL_POWER,
+             LEAST_POOR_DECLINE / fmax(tfk_loss(&scale, tfk_quantile(sorted, count, 0.9)), 1e-9));
+    scale.power = fmin(worst > scale.best ? steep : USUAL_POWER,
+                       MOST_TYPICAL_DECLINE / fmax(tfk_loss(&scale, typical), 1e-9));
     scale.of_failure = tfk_merit(&scale, tfk_quantile(sorted, count, 0.75));
-    /* Where all that works is equally good, a failure must still be worse. */
-    scale.of_failure = fmin(scale.of_failure, 0.9);
+    /* Where all that works is about equally good, a failure must still be poor. */
+    scale.of_failure = fmin(scale.of_failure, exp(-LEAST_POOR_DECLINE));
     return scale;
 }
 
