@@ -4,6 +4,8 @@
 
 #include "base/value.h"
 
+enum { FEW_PARAMETERS = 7, MANY_PARAMETERS = 24 };
+
 /* What a parameter's list of values looks like. */
 typedef struct shape {
     size_t count, round;
@@ -146,8 +148,10 @@ tfk_status tfk_features_init(tfk_features *out, const tfk_space *space, tfk_erro
         if (!add_singles(out, space, lists, kind)) return tfk_no_memory(err);
     }
     if (!add_products(out, space, lists)) return tfk_no_memory(err);
-    /* The more parameters there are, the less each one explains. */
-    for (size_t f = 0; f < out->count; f++) out->items[f].weight *= 7 / fmaxf((float)varying, 4);
+    /* Distances neither vanish with a few parameters nor grow without bound with very many. */
+    float scale = varying < FEW_PARAMETERS ? FEW_PARAMETERS / fmaxf((float)varying, 4)
+                                           : fminf(1, MANY_PARAMETERS / (float)varying);
+    for (size_t f = 0; f < out->count; f++) out->items[f].weight *= scale;
     return TFK_OK;
 }
 

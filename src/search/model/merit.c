@@ -6,7 +6,7 @@
 
 #define USUAL_POWER 2.5
 /* The typical result keeps a merit of at least e to the minus this. */
-#define MOST_TYPICAL_DECLINE 3.0
+#define MOST_TYPICAL_DECLINE 2.0
 /* A poor one falls at least this far, however close together the costs lie. */
 #define LEAST_POOR_DECLINE 0.7
 
