@@ -31,7 +31,7 @@ def test_the_cpu_example(tunefork):
     check_variants(tunefork, "cpu/matmul.json", [77], 4)
 
 
-@pytest.mark.parametrize(("name", "size"), [("gemm", [70, 45]), ("convolution", [301, 75])])
+@pytest.mark.parametrize(("name", "size"), [("gemm", [70, 45, 37]), ("convolution", [301, 75])])
 def test_the_opencl_examples(tunefork, opencl, name, size):
     check_variants(tunefork, f"{name}/opencl.json", size, 2)
 
@@ -40,7 +40,7 @@ def test_the_opencl_examples(tunefork, opencl, name, size):
 @pytest.mark.parametrize(
     ("name", "size"),
     [
-        ("gemm", [301, 277]),
+        ("gemm", [301, 277, 75]),
         ("convolution", [2100, 301]),
         ("stencil", [301, 75, 45]),
         ("transpose", [601, 555]),
