@@ -2,6 +2,8 @@
  *
  *     with_header [DEVICE] */
 #include "application.h"
+
+#if __has_include("tuned.h")
 #include "tuned.h"
 
 int main(int argc, char **argv) {
@@ -11,3 +13,9 @@ int main(int argc, char **argv) {
     return run_application(tuned_int(answer, "ROWS", 8), tuned_int(answer, "COLUMNS", 8),
                            answer ? answer->reason : "nothing tuned is valid at this size");
 }
+#else
+/* A fresh checkout builds before anything has been tuned. */
+int main(void) {
+    return run_application(8, 8, "untuned: built without tuned.h");
+}
+#endif

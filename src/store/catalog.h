@@ -10,6 +10,10 @@
 /* Throughout, texts belong to the catalogue, are "" if unknown, and are equal only if their
  * addresses are. */
 
+static inline const char *tfk_known_or(const char *text, const char *otherwise) {
+    return *text ? text : otherwise;
+}
+
 typedef struct tfk_known_device {
     const char *name, *vendor, *architecture, *type; /* as they were stored */
     tfk_spelling spelling;

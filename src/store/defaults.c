@@ -5,10 +5,6 @@
 
 enum { MAX_SHORTLIST = 256 };
 
-static const char *or_else(const char *text, const char *otherwise) {
-    return *text ? text : otherwise;
-}
-
 json_t *tfk_default_entry(const tfk_series *series, tfk_match level, size_t tunings) {
     const tfk_known_device *device = series->device;
     const char *texts[][2] = {
@@ -18,8 +14,8 @@ json_t *tfk_default_entry(const tfk_series *series, tfk_match level, size_t tuni
         {"objective", series->objective},
         {"group", tfk_match_name(level)},
         {"vendor",
-         level < TFK_MATCH_ANY ? or_else(device->vendor, device->spelling.vendor) : "default"},
-        {"type", level < TFK_MATCH_ANY ? or_else(device->type, device->spelling.type) : "All"},
+         level < TFK_MATCH_ANY ? tfk_known_or(device->vendor, device->spelling.vendor) : "default"},
+        {"type", level < TFK_MATCH_ANY ? tfk_known_or(device->type, device->spelling.type) : "All"},
         {"architecture", level < TFK_MATCH_VENDOR ? device->architecture : "default"},
         {"device", level == TFK_MATCH_DEVICE ? device->name : "default"},
     };

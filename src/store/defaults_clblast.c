@@ -42,14 +42,12 @@ static bool same_group(const tfk_series *a, const tfk_series *b, tfk_match level
 /* A repeated configuration keeps its place and the lower time. */
 static bool add_timing(section *to, timing item) {
     size_t at = to->count;
-    if (tfk_table_find(&to->places, tfk_id_key(item.config_id), &at)) {
-        to->timings[at].time = fmin(to->timings[at].time, item.time);
-    } else {
-        if (!TFK_RESERVE(to->timings, to->capacity, at + 1) ||
-            !tfk_table_put(&to->places, tfk_id_key(item.config_id), at))
-            return false;
+    if (!TFK_RESERVE(to->timings, to->capacity, to->count + 1)) return false;
+    if (!tfk_table_find(&to->places, tfk_id_key(item.config_id), &at)) {
+        if (!tfk_table_put(&to->places, tfk_id_key(item.config_id), at)) return false;
         to->timings[to->count++] = item;
     }
+    to->timings[at].time = fmin(to->timings[at].time, item.time);
     double time = to->timings[at].time, best = to->timings[to->best].time;
     if (time < best || (time == best && at < to->best)) to->best = at;
     return true;

@@ -8,9 +8,18 @@ static const char *const keys[TFK_QUERY_KEY_COUNT] = {"name",   "precision", "ob
                                                       "device", "vendor",    "architecture",
                                                       "type",   "driver",    "source"};
 
+const char *tfk_objective_spelling(const char *name) {
+    static const char *const names[][2] = {
+        {"time_ms", "time"}, {"energy", "energy_j"}, {"power", "power_w"}};
+    for (size_t i = 0; name && i < TFK_COUNT(names); i++) {
+        if (strcmp(name, names[i][0]) == 0) return names[i][1];
+    }
+    return name;
+}
+
 static tfk_status set(tfk_query *query, size_t key, const char *value, tfk_error *err) {
     char **texts = query->texts;
-    if (key == TFK_QUERY_OBJECTIVE && value && strcmp(value, "time_ms") == 0) value = "time";
+    if (key == TFK_QUERY_OBJECTIVE) value = tfk_objective_spelling(value);
     char *copy = value && *value ? strdup(value) : NULL;
     if (value && *value && !copy) return tfk_no_memory(err);
     free(texts[key]);

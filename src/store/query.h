@@ -30,4 +30,7 @@ struct tfk_query {
     char precision[TFK_SPELLING_SIZE];
 };
 
+/* One name for an objective that the tuner knows by two, such as "energy" and "energy_j". */
+const char *tfk_objective_spelling(const char *name);
+
 #endif

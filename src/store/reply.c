@@ -38,14 +38,10 @@ static char *flags_of(const tfk_config *config) {
     return tfk_text_take(&flags);
 }
 
-static const char *or_else(const char *text, const char *otherwise) {
-    return *text ? text : otherwise;
-}
-
 static void explain_device(const tfk_choice *choice, tfk_text *out) {
     const tfk_known_device *device = choice->candidate->series->device;
     if (choice->target_count == 1) {
-        tfk_text_printf(out, "tuned on %s", or_else(device->name, "an unknown device"));
+        tfk_text_printf(out, "tuned on %s", tfk_known_or(device->name, "an unknown device"));
     } else {
         tfk_text_printf(out, "the default of %zu tunings", choice->target_count);
     }
@@ -53,10 +49,10 @@ static void explain_device(const tfk_choice *choice, tfk_text *out) {
         tfk_text_add(out, " (this device)");
     } else if (choice->level == TFK_MATCH_ARCHITECTURE) {
         tfk_text_printf(out, " (same architecture: %s)",
-                        or_else(device->architecture, device->spelling.architecture));
+                        tfk_known_or(device->architecture, device->spelling.architecture));
     } else if (choice->level == TFK_MATCH_VENDOR) {
         tfk_text_printf(out, " (same vendor and type: %s)",
-                        or_else(device->vendor, device->spelling.vendor));
+                        tfk_known_or(device->vendor, device->spelling.vendor));
     } else {
         tfk_text_add(out, " (any device, for want of a nearer one)");
     }

@@ -6,7 +6,8 @@ enum { MAX_LISTED = 12 };
 bool tfk_subject_fits(const tfk_subject *subject, const tfk_query *query) {
     const char *objective = query->texts[TFK_QUERY_OBJECTIVE];
     return tfk_spelling_agree(subject->precision, query->precision) &&
-           (!objective || strcmp(objective, subject->newest->objective) == 0);
+           (!objective ||
+            strcmp(objective, tfk_objective_spelling(subject->newest->objective)) == 0);
 }
 
 /* 0 if the query cannot mean the subject; else, the higher the likelier. */

@@ -59,7 +59,8 @@ def test_the_example_runs_at_a_new_size_from_the_database_and_from_a_header(tune
     tunefork("export", "--format", "header", "--output", "tuned.h")
     tunefork.db.unlink()
     run("cc", "-std=c99", example / "with_header.c", "-I.", "-o", "with_header")
-    assert run("./with_header")[0] == tiles
+    same_tiles, reason = run("./with_header")
+    assert same_tiles == tiles and "tuned on" in reason
 
 
 def test_a_problem_file_shows_that_results_are_stale(tunefork):
