@@ -13,10 +13,12 @@
 #include "tuner/verdict.h"
 
 enum {
-    LAST_HEAT = 4, /* how many meet at the end, besides the default */
+    PROMOTED = 2,             /* from a wide heat, by each of three measures */
+    LAST_HEAT = 3 * PROMOTED, /* the most that meet at the end, besides the default */
+    FEWEST_LEADERS = 3,
     WIDEST_HEAT = 64,
     TRIFLING_MS = 50,
-    ROUNDS = 25, /* about how often the runner times each; only for estimating the cost */
+    ROUNDS = 15, /* about how often the runner times each; only for estimating the cost */
 };
 
 typedef struct entrant {
@@ -39,6 +41,7 @@ typedef struct finals {
     tfk_checker checker;
     size_t heat[WIDEST_HEAT + 1], heat_size;
     size_t failures;
+    double reach; /* the highest cost that was let into the latest round */
 } finals;
 
 static int compare_entrants(const void *left, const void *right) {
@@ -73,13 +76,23 @@ static void add_to_heat(finals *self, size_t position) {
     self->heat[self->heat_size++] = position;
 }
 
+static double fastest_ms(const tfk_trial *trial) {
+    double fastest = trial->time_ms;
+    for (size_t i = 0; i < trial->sample_count; i++) fastest = fmin(fastest, trial->samples_ms[i]);
+    return fastest;
+}
+
+/* The cost that a trial would have without noise, which only ever adds time. */
+static double at_its_best(const finals *self, size_t position) {
+    const tfk_objective *objective = &self->station->campaign->objectives[0];
+    if (objective->name || objective->maximize) return tfk_loop_cost(self->loop, position);
+    return fastest_ms(tfk_loop_trial(self->loop, position));
+}
+
 /* The largest of its samples over the smallest, less one. */
 static double scatter(const tfk_trial *trial) {
-    double low = INFINITY, high = 0;
-    for (size_t i = 0; i < trial->sample_count; i++) {
-        low = fmin(low, trial->samples_ms[i]);
-        high = fmax(high, trial->samples_ms[i]);
-    }
+    double low = fastest_ms(trial), high = 0;
+    for (size_t i = 0; i < trial->sample_count; i++) high = fmax(high, trial->samples_ms[i]);
     return low > 0 && high > low ? high / low - 1 : 0;
 }
 
@@ -134,21 +147,23 @@ static void add_default(finals *self) {
 }
 
 static void choose_leaders(finals *self) {
-    double best = self->ranking[0].cost, reach = best + fabs(best) * doubt(self);
+    double best = self->ranking[0].cost;
+    self->reach = best + fabs(best) * doubt(self);
     double left_ms = allowance_ms(self);
     /* Once a leader has failed, its likes are suspect, so more are taken at a time. */
-    size_t fewest = LAST_HEAT - 1 + self->failures;
+    size_t fewest = FEWEST_LEADERS + self->failures;
     self->heat_size = 0;
     for (size_t i = 0; i < self->eligible && self->heat_size < WIDEST_HEAT; i++) {
         size_t position = self->ranking[i].position;
         if (i > 0 && !self->failures && are_twins(self, self->ranking[i - 1].position, position))
             continue;
-        left_ms -= timing_cost_ms(self, position);
-        bool within_reach = self->ranking[i].cost <= reach && left_ms > 0;
+        bool within_reach = at_its_best(self, position) <= self->reach && left_ms > 0;
         bool needed =
             self->heat_size < fewest && (self->failures || !is_outclassed(self, position));
-        if (!needed && !within_reach) break;
-        add_to_heat(self, position);
+        if (needed || within_reach) {
+            add_to_heat(self, position);
+            left_ms -= timing_cost_ms(self, position);
+        }
     }
 }
 
@@ -169,7 +184,7 @@ static tfk_status vet(finals *self, size_t position, tfk_error *err) {
 }
 
 static void warn_of_relapse(const finals *self, const tfk_trial *trial) {
-    char *config = self->failures < LAST_HEAT ? tfk_config_text(trial->config) : NULL;
+    char *config = self->failures < FEWEST_LEADERS ? tfk_config_text(trial->config) : NULL;
     if (!config) return;
     const char *log = tfk_trial_log(trial);
     tfk_campaign_say(self->station->campaign, TFK_EVENT_WARNING,
@@ -235,6 +250,20 @@ static tfk_status vet_heat(finals *self, tfk_error *err) {
     return TFK_OK;
 }
 
+/* A wide heat has few rounds, so no one measure decides who goes on: the search's favourites do,
+ * and the best by their median, and by their fastest sample. */
+static void narrow_heat(finals *self) {
+    rank_heat(self);
+    self->heat_size = PROMOTED;
+    for (size_t i = 0; i < self->eligible && i < PROMOTED; i++)
+        add_to_heat(self, self->ranking[i].position);
+    for (size_t i = 0; i < self->eligible; i++)
+        self->ranking[i].cost = at_its_best(self, self->ranking[i].position);
+    qsort(self->ranking, self->eligible, sizeof *self->ranking, compare_entrants);
+    for (size_t i = 0; i < self->eligible && i < PROMOTED; i++)
+        add_to_heat(self, self->ranking[i].position);
+}
+
 /* Ends early if a leader fails, since others then move up. */
 static tfk_status hold_round(finals *self, tfk_error *err) {
     size_t failures = self->failures;
@@ -244,10 +273,7 @@ static tfk_status hold_round(finals *self, tfk_error *err) {
     if (self->heat_size > LAST_HEAT) {
         TFK_TRY(run_heat(self, err));
         if (self->failures > failures) return TFK_OK;
-        rank_heat(self);
-        self->heat_size = 0;
-        for (size_t i = 0; i < self->eligible && i < LAST_HEAT; i++)
-            add_to_heat(self, self->ranking[i].position);
+        narrow_heat(self);
     }
     add_default(self);
     TFK_TRY(vet_heat(self, err));
@@ -290,14 +316,19 @@ static tfk_status declare_winner(finals *self, tfk_error *err) {
     return station->verdict ? TFK_OK : tfk_no_memory(err);
 }
 
+/* A round is held again if a leader failed. So it is, once, if even its winner turned out worse
+ * than some who were kept out: the leader that set the standard was a fluke. */
 static tfk_status compete(finals *self, tfk_error *err) {
-    for (size_t failures = SIZE_MAX; failures != self->failures;) {
+    for (bool had_fluke = false;;) {
         rank_everyone(self);
         if (self->eligible == 0) return declare_winner(self, err);
-        failures = self->failures;
+        size_t failures = self->failures;
         TFK_TRY(hold_round(self, err));
+        if (self->failures > failures) continue;
+        rank_heat(self);
+        if (had_fluke || self->eligible == 0 || self->ranking[0].cost <= self->reach) break;
+        had_fluke = true;
     }
-    rank_heat(self);
     if (self->station->campaign->objective_count == 2) TFK_TRY(check_front(self, err));
     return declare_winner(self, err);
 }

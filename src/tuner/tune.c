@@ -187,7 +187,7 @@ static tfk_status simulate(tuning *self, tfk_error *err) {
     tfk_campaign *campaign = &self->campaign;
     tfk_instance *instance = NULL;
     campaign->settings.seeds = 1;
-    tfk_status status = tfk_instance_create(campaign->problem, NULL, &instance, err);
+    tfk_status status = tfk_instance_create_bare(campaign->problem, &instance, err);
     if (!status) status = tfk_instance_bind(instance, NULL, err);
     if (!status) {
         status = tfk_campaign_replay(campaign, campaign->settings.simulate, instance,

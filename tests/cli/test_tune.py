@@ -56,11 +56,12 @@ def test_other_budgets_end_a_long_search(tunefork, tmp_path, budget, stop):
     assert summary["best"]["verified"]
 
 
-def test_a_lucky_timing_does_not_win(tunefork, tmp_path):
+@pytest.mark.parametrize("luck", [0.1, 0.8])
+def test_a_lucky_timing_does_not_win(tunefork, tmp_path, luck):
     """Until the last variant has been tried, A=7 looks slower than it is and A=2 faster."""
     body = """if (A == 12) close(creat("late", 0600));
               int late = access("late", F_OK) == 0;"""
-    time = "A == 7 ? (late ? -0.05 : 0.1) : A == 2 && !late ? -0.1 : A * 1e-6"
+    time = f"A == 7 ? (late ? -0.05 : 0.1) : A == 2 && !late ? -{luck} : A * 1e-6"
     problem = write_problem(tmp_path, "range(1, 13)", time, body)
     source = tmp_path / "kernel.c"
     source.write_text(
