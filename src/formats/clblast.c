@@ -241,19 +241,32 @@ static json_t *make_best_time(double best_ms) {
     return json;
 }
 
+/* CLBlast looks a device up by its own spellings, which are not the drivers'. */
+static const char *vendor_name(const char *vendor) {
+    if (strcasestr(vendor, "NVIDIA")) return "NVIDIA";
+    if (strcasestr(vendor, "Intel")) return "Intel";
+    return strstr(vendor, "AMD") || strstr(vendor, "Advanced Micro") ? "AMD" : vendor;
+}
+
+static json_t *make_architecture(const char *architecture) {
+    long capability = starts_with(architecture, "sm_") ? strtol(architecture + 3, NULL, 10) : 0;
+    return capability > 0 ? json_sprintf("SM%ld.%ld", capability / 10, capability % 10)
+                          : json_string(architecture);
+}
+
 static json_t *make_header(const output_writer *output, const tfk_run *run) {
     const tfk_device *device = &run->device;
     const char *type = *device->type ? device->type : "GPU";
     /* The default name, which lists the parameters, is no name for a family. */
     const char *family = run->name && !strchr(run->name, '(') ? run->name : output->kernel;
-    json_t *header =
-        json_pack("{ss so ss so ss ss ss ss ss ss ss ss}", "kernel_family", family, "precision",
-                  json_sprintf("%d", output->precision), "best_kernel", output->kernel, "best_time",
-                  make_best_time(output->best_ms), "best_parameters",
-                  tfk_text_string(&output->best_parameters), "clblast_device_type", type,
-                  "clblast_device_vendor", device->vendor, "clblast_device_architecture",
-                  device->architecture, "clblast_device_name", device->name, "device", device->name,
-                  "device_vendor", device->vendor, "device_type", type);
+    json_t *header = json_pack(
+        "{ss so ss so ss ss ss so ss ss ss ss}", "kernel_family", family, "precision",
+        json_sprintf("%d", output->precision), "best_kernel", output->kernel, "best_time",
+        make_best_time(output->best_ms), "best_parameters",
+        tfk_text_string(&output->best_parameters), "clblast_device_type", type,
+        "clblast_device_vendor", vendor_name(device->vendor), "clblast_device_architecture",
+        make_architecture(device->architecture), "clblast_device_name", device->name, "device",
+        device->name, "device_vendor", device->vendor, "device_type", type);
     json_t *arguments = json_object_get(run->details, "arguments"), *value;
     json_t *original = json_object_get(run->details, "clblast");
     const char *key;

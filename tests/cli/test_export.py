@@ -119,6 +119,16 @@ def test_clblast_output_comes_back_with_its_header(tunefork, shared):
     assert after == before
 
 
+def test_clblast_output_spells_the_device_as_clblast_does(tunefork):
+    results = [{"configuration": {"A": 1}, "invalidity": "correct", "times": {"runtimes": [1]}}]
+    import_results(tunefork, results, "--vendor", "NVIDIA Corporation", "--architecture", "sm_90")
+    header = json.loads(tunefork("export", "--format", "clblast").stdout)
+    assert [header[f"clblast_device_{key}"] for key in ("vendor", "architecture")] == [
+        "NVIDIA",
+        "SM9.0",
+    ]
+
+
 def test_no_cell_is_a_formula(tunefork):
     results = [
         {"configuration": {"=name": text}, "invalidity": "compile"}

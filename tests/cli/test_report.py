@@ -73,7 +73,7 @@ def test_the_sections_state_what_was_measured(grid):
     assert grid.texts("#winner code") == ["X=2", "Y=1", "Z=0"]
     assert "1.4 ms to 1.6 ms" in grid.texts("#winner")[0]
     assert "at trial 16, after 16 s" in grid.texts("#progress p")[0]
-    assert "5 of 55 are within 5 %" in grid.texts("#distribution p")[0]
+    assert "Within 5 % of the winner: 5 of 55" in grid.texts("#distribution p")[0]
     assert [title[-1] for title in grid.texts("#effects h3")] == ["X", "Y", "Z"]
     assert "3 on the front" in grid.texts("#pareto p")[0]
     assert grid.texts("#failures summary") == ["5 × compile k.cu(0): error: too many registers"]
@@ -161,6 +161,18 @@ def test_counters_give_bottlenecks(tunefork, page, shared):
     assert page.texts("#bottlenecks h3") and sum(map(int, counts)) == 210
     page.click("#bottlenecks tr[data-pick]")
     assert matches(page).endswith(f"of {counts[0]}")
+
+
+def test_a_tuned_run_shows_the_verdict_of_its_finals(tunefork, page):
+    problem = tunefork.root / "examples" / "cpu" / "matmul.json"
+    summary = tunefork.json("tune", problem, "--max-trials", 2, "--repeats", 2)
+    open_report(tunefork, page)
+    winner = [f"{name}={value}" for name, value in summary["best"]["config"].items()]
+    assert page.texts("#winner > div > .chips code") == winner
+    assert float(page.texts("#winner strong")[1][:-1]) == pytest.approx(
+        summary["best"]["gain"], 0.01
+    )
+    assert "checked against the reference" in page.texts("#winner")[0]
 
 
 def test_nothing_to_report_writes_nothing(tunefork):

@@ -78,7 +78,7 @@ function distributionSection(run, page) {
     plot.label(x + (flipped ? -5 : 5), plot.top + 9 + 13 * i, text, flipped ? "end" : "start");
   });
   const near = values.filter((value) => run.gainOver(value) <= 1.05).length;
-  const closeness = ` ${formatCount(near)} of ${formatCount(values.length)} are within 5 % of the winner.`;
+  const closeness = ` Within 5 % of the winner: ${formatCount(near)} of ${formatCount(values.length)}.`;
   return [note(`The median is ${goal.format(median)}.`, run.positive && closeness), plot.node];
 }
 

@@ -133,7 +133,7 @@ class Plot {
       if (!taken.has(cell)) path += `M${x.toFixed(1)} ${y.toFixed(1)}h0`;
       taken.add(cell);
     }
-    this.add("path", { class: "cloud", d: path });
+    this.add("path", { class: rows.length < 500 ? "cloud sparse" : "cloud", d: path });
   }
 
   /** A staircase through the rows, on to `lastX`, with a mark on each that picks its trial. */

@@ -228,16 +228,11 @@ class Run {
     if (elapsed.filter((seconds) => seconds > 0).length < elapsed.length / 2) return null;
     let offset = 0;
     let last = 0;
-    return this.all.map((row) => {
-      // A finalist carries the time of the finals, which is later than the rows after it.
-      const late = elapsed
-        .slice(row + 1, row + 17)
-        .some((next) => next >= last && next < elapsed[row]);
-      if (elapsed[row] !== null && !late) {
-        // A resumed search starts its clock again.
-        if (elapsed[row] < last / 2) offset += last;
-        last = elapsed[row];
-      }
+    return elapsed.map((seconds) => {
+      // A resumed search starts its clock again. An imported one goes by the calendar.
+      const resumed = this.origin === "tune" && seconds !== null && seconds < last;
+      if (resumed) offset += last;
+      last = resumed ? seconds : Math.max(last, seconds ?? 0);
       return offset + last;
     });
   }

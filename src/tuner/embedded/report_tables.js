@@ -13,9 +13,7 @@ function winnerInterval(run) {
   const { timings, interval_ms: interval } = run.winner;
   if (!interval) return timings === 1 ? "timed once" : "no repeated timings were recorded";
   const span = interval.map((ms) => formatTime(ms)).join(" to ");
-  return timings < 6
-    ? `${timings} timings from ${span}`
-    : `median of ${timings} timings: ${span} (95 %)`;
+  return timings < 6 ? `${timings} timings from ${span}` : `95 %: ${span} (${timings} timings)`;
 }
 
 function gainTile(run, label, value) {
