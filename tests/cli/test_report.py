@@ -137,6 +137,7 @@ def test_names_values_and_logs_stay_text(tunefork, page):
     [
         ([[1, "", "crash"]], "No configuration was correct"),
         ([[1, 2, "correct"]], "2 ms"),
+        ([[1, 2, "correct"], [2, 1.7e308, "correct"]], "2 correct"),
         ([[i, 0, "correct"] for i in range(3)], "3 correct"),
         ([[i, 1 + i % 7, "correct"] for i in range(500)], "500 correct"),
     ],

@@ -74,7 +74,9 @@ function logTicks(low, high, count) {
 /** Maps numbers to [0, 1]: by their logarithm if they are positive and far apart. */
 function makeScale([low, high], format, { linear = false, margin = 0.04 } = {}) {
   const logarithmic = !linear && low > 0 && high / low > 5;
-  const [forth, back] = logarithmic ? [Math.log, Math.exp] : [Number, Number];
+  // Some tools record the largest double for a failure, and the margin would go past it.
+  const exp = (power) => Math.min(Math.max(Math.exp(power), Number.MIN_VALUE), Number.MAX_VALUE);
+  const [forth, back] = logarithmic ? [Math.log, exp] : [Number, Number];
   const span = forth(high) - forth(low);
   const padding = span > 0 ? span * margin : Math.abs(low) / 10 || 1;
   const [start, end] = [forth(low) - padding, forth(high) + padding];
