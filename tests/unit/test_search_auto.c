@@ -223,6 +223,25 @@ static void priors_of_noise_or_of_nothing_change_nothing(void **state) {
     drive_clear(&run);
 }
 
+/* Only A matters, and not smoothly. */
+static double jagged(const tfk_index *point) {
+    return 1 + (point[0] & 2) * 2 + noise(point) / 1e3;
+}
+
+static void a_jagged_prior_is_not_taken_for_noise(void **state) {
+    (void)state;
+    tfk_recording prior = earlier_run(jagged);
+    drive run = {.context = {.space = grid(3, 16, NULL),
+                             .max_trials = 1,
+                             .priors = &prior,
+                             .prior_count = 1},
+                 .cost = jagged};
+    drive_named(&run, "auto");
+    assert_true(best_cost(&run) < 1.01);
+    tfk_recording_clear(&prior);
+    drive_clear(&run);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_process_matches_the_closed_form_for_two_points),
@@ -236,6 +255,7 @@ int main(void) {
         cmocka_unit_test(a_prior_guides_it_to_values_that_the_prior_never_tried),
         cmocka_unit_test(a_misleading_prior_is_overruled_and_a_maximised_one_understood),
         cmocka_unit_test(priors_of_noise_or_of_nothing_change_nothing),
+        cmocka_unit_test(a_jagged_prior_is_not_taken_for_noise),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

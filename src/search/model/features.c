@@ -137,7 +137,7 @@ static bool add_products(tfk_features *features, const tfk_space *space, const s
 }
 
 tfk_status tfk_features_init(tfk_features *out, const tfk_space *space, tfk_error *err) {
-    shape lists[TFK_MAX_PARAMETERS];
+    shape lists[TFK_MAX_PARAMETERS] = {0};
     size_t varying = 0;
     for (size_t p = 0; p < tfk_space_parameter_count(space); p++) {
         lists[p] = shape_of(space, p);

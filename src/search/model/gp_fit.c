@@ -145,7 +145,7 @@ tfk_status tfk_gp_fit(tfk_gp *gp, const float *const *inputs, const float *targe
     size_t width = tfk_gp_width(gp);
     workspace work = {
         .n = count,
-        .columns = malloc((width + 1) * count * sizeof *work.columns),
+        .columns = calloc((width + 1) * count, sizeof *work.columns),
         .slopes = malloc(count * count * sizeof *work.slopes),
         .inverse = malloc(count * count * sizeof *work.inverse),
     };

@@ -70,7 +70,7 @@ static tfk_status add_point(tfk_prior *prior, const tfk_index *point, double cos
                             tfk_error *err) {
     entry fresh = {cost, strain, prior->results.count};
     tfk_hash key = tfk_space_hash(prior->space, point);
-    if (tfk_table_find(&prior->places, key, &fresh.result)) {
+    if (prior->entries && tfk_table_find(&prior->places, key, &fresh.result)) {
         entry *old = &prior->entries[fresh.result];
         if (fresh.strain < old->strain ||
             (fresh.strain == old->strain && tfk_cost_beats(cost, old->cost))) {
@@ -132,7 +132,7 @@ static int by_cost(const void *left, const void *right) {
 static tfk_status rank_entries(tfk_prior *prior, tfk_error *err) {
     size_t count = prior->results.count;
     qsort(prior->entries, count, sizeof *prior->entries, by_cost);
-    prior->merits = malloc(count * sizeof *prior->merits);
+    prior->merits = malloc((count + 1) * sizeof *prior->merits);
     if (!prior->merits) return tfk_no_memory(err);
     double costs[MODEL_ROWS];
     size_t picks = prior->correct < MODEL_ROWS ? prior->correct : MODEL_ROWS;
@@ -142,6 +142,10 @@ static tfk_status rank_entries(tfk_prior *prior, tfk_error *err) {
         prior->merits[prior->entries[i].result] = (float)tfk_merit(&scale, prior->entries[i].cost);
     }
     return TFK_OK;
+}
+
+static const tfk_index *point_in_place(const tfk_prior *prior, size_t place) {
+    return tfk_results_point(&prior->results, prior->entries[place].result);
 }
 
 static tfk_status fit_model(tfk_prior *prior, tfk_error *err) {
@@ -169,15 +173,46 @@ static size_t nearest_row(const tfk_gp *gp, size_t row) {
     return nearest;
 }
 
-/* Whether a row's place in the ranking says next to nothing about its nearest neighbour's. */
-static bool is_noise(const tfk_gp *gp) {
-    if (gp->count < LEAST_TO_JUDGE) return false;
+/* Whether a row's place in the ranking says something about its nearest neighbour's. */
+static bool neighbours_agree(const tfk_gp *gp) {
     double middle = (double)(gp->count - 1) / 2, together = 0, alone = 0;
     for (size_t i = 0; i < gp->count; i++) {
         together += ((double)i - middle) * ((double)nearest_row(gp, i) - middle);
         alone += ((double)i - middle) * ((double)i - middle);
     }
-    return together / alone < 0.2;
+    return together / alone >= 0.2;
+}
+
+/* Whether the parameter's values differ in their mean place far beyond chance (Kruskal and Wallis's
+ * test). Without memory to find out, they are taken to. */
+static bool parameter_matters(const tfk_prior *prior, size_t parameter) {
+    size_t values = tfk_space_value_count(prior->space, parameter);
+    struct {
+        double sum, count;
+    } *groups = calloc(values, sizeof *groups);
+    if (!groups) return true;
+    double n = (double)prior->correct, statistic = 0, used = 0;
+    for (size_t i = 0; i < prior->correct; i++) {
+        tfk_index value = point_in_place(prior, i)[parameter];
+        groups[value].sum += (double)i - (n - 1) / 2;
+        groups[value].count++;
+    }
+    for (size_t v = 0; v < values; v++) {
+        if (groups[v].count == 0) continue;
+        statistic += groups[v].sum * groups[v].sum / groups[v].count * 12 / (n * (n + 1));
+        used++;
+    }
+    free(groups);
+    return statistic > used + 5 * sqrt(2 * used);
+}
+
+/* Whether there are enough results to tell, and their ranking follows no parameter. */
+static bool is_noise(const tfk_prior *prior) {
+    if (prior->correct < LEAST_TO_JUDGE) return false;
+    for (size_t p = 0; p < prior->results.width; p++) {
+        if (parameter_matters(prior, p)) return false;
+    }
+    return !neighbours_agree(&prior->model.gp);
 }
 
 static tfk_prior *prior_new(const tfk_space *space, const tfk_features *features) {
@@ -194,7 +229,7 @@ static tfk_status finish(tfk_prior *prior, tfk_status status, tfk_prior **out, t
         prior->correct += !isnan(prior->entries[i].cost);
     if (status == TFK_OK && prior->correct) status = rank_entries(prior, err);
     if (status == TFK_OK && prior->correct) status = fit_model(prior, err);
-    bool useful = status == TFK_OK && prior->correct && !is_noise(&prior->model.gp);
+    bool useful = status == TFK_OK && prior->correct && !is_noise(prior);
     if (status == TFK_OK) *out = useful ? prior : NULL;
     if (!useful) tfk_prior_destroy(prior);
     return status;
@@ -241,6 +276,5 @@ void tfk_prior_rate(tfk_prior *prior, const tfk_point *points, size_t count, flo
 }
 
 const tfk_index *tfk_prior_favourite(const tfk_prior *prior, size_t place) {
-    if (place >= prior->correct) return NULL;
-    return tfk_results_point(&prior->results, prior->entries[place].result);
+    return place < prior->correct ? point_in_place(prior, place) : NULL;
 }
