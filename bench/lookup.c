@@ -1,14 +1,14 @@
-/* Times look-up in a database of a million trials, all of one kernel.
+/* Measures the CPU time of look-up in a database of a million trials, all of one kernel.
  *
  *     bench_lookup DATABASE [DEVICES SIZES]
  *
  * The database is filled if it does not exist, by default for 10 devices at 10 sizes. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <tunefork/lookup.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/random.h"
 #include "base/stats.h"
 #include "store/store.h"
@@ -21,6 +21,11 @@ static void check(tfk_status status) {
     if (status == TFK_OK) return;
     fprintf(stderr, "bench_lookup: %s\n", err.message);
     exit(1);
+}
+
+/* Nothing here waits, so this is the wall time of an idle machine. */
+static double cpu_ms(void) {
+    return 1e3 * (double)clock() / CLOCKS_PER_SEC;
 }
 
 /* A configuration is about as good everywhere, within a factor of two; one in twenty fails. */
@@ -66,16 +71,16 @@ static void measure(const char *path, const char *label, const char *device, int
     double first_ms[OPENINGS];
     for (size_t i = 0; i < OPENINGS; i++) {
         tfk_lookup_close(lookup);
-        double start_ms = tfk_clock_ms();
+        double start_ms = cpu_ms();
         check(tfk_lookup_open(path, &lookup, &err));
         check(tfk_lookup_find(lookup, query, &size, 1, &reply, &err));
-        first_ms[i] = tfk_clock_ms() - start_ms;
+        first_ms[i] = cpu_ms() - start_ms;
     }
-    double start_ms = tfk_clock_ms();
+    double start_ms = cpu_ms();
     for (size_t i = 0; i < REPEATS; i++)
         check(tfk_lookup_find(lookup, query, &size, 1, &reply, &err));
     printf("%-28s open and first %5.2f ms (median of %d), repeat %.0f ns\n", label,
-           tfk_median(first_ms, OPENINGS), OPENINGS, (tfk_clock_ms() - start_ms) * 1e6 / REPEATS);
+           tfk_median(first_ms, OPENINGS), OPENINGS, (cpu_ms() - start_ms) * 1e6 / REPEATS);
     tfk_lookup_close(lookup);
     tfk_query_destroy(query);
 }

@@ -167,6 +167,23 @@ static void weigh_speeds(const ranker *work, int64_t config_id, tfk_candidate *c
     candidate->score = exp(logs / measured) * pow(UNMEASURED_SHARE, 1 - measured / (double)columns);
 }
 
+/* It must be valid at every size being ranked, its own included: a series outlives its runs'
+ * constraints, and the newest may have ruled it out. */
+static tfk_status check_limits(ranker *work, const tfk_candidate *candidate, bool *valid,
+                               tfk_error *err) {
+    tfk_series *series = candidate->series;
+    const tfk_config *config = candidate->trial->config;
+    TFK_TRY(tfk_series_limits(work->store, series, err));
+    TFK_TRY(tfk_limits_allow(series->limits, config, &series->size, &series->size, valid, err));
+    for (size_t i = 0; i < work->cursor_count && series->limits->count && *valid; i++) {
+        const tfk_size *size = &work->cursors[i].series->size;
+        if (tfk_size_equal(size, &series->size)) continue;
+        work->effort++;
+        TFK_TRY(tfk_limits_allow(series->limits, config, &series->size, size, valid, err));
+    }
+    return TFK_OK;
+}
+
 static tfk_status weigh(ranker *work, int64_t config_id, tfk_candidate *candidate, bool *usable,
                         tfk_error *err) {
     tfk_series *series = candidate->series;
@@ -184,11 +201,7 @@ static tfk_status weigh(ranker *work, int64_t config_id, tfk_candidate *candidat
     TFK_TRY(tfk_standing_read(work->store, series->id, config_id, &candidate->trial, err));
     *usable = candidate->measured_on && candidate->trial &&
               candidate->trial->outcome == TFK_OUTCOME_CORRECT;
-    if (!*usable) return TFK_OK;
-    /* The series outlives its runs' constraints, and the newest may have ruled this one out. */
-    TFK_TRY(tfk_series_limits(work->store, series, err));
-    return tfk_limits_allow(series->limits, candidate->trial->config, &series->size, &series->size,
-                            usable, err);
+    return *usable ? check_limits(work, candidate, usable, err) : TFK_OK;
 }
 
 static void clear_candidate(tfk_candidate *candidate) {

@@ -78,6 +78,14 @@ static void the_nearest_size_with_a_valid_winner_answers(void **state) {
     expect("", 992, "T=32", TFK_MATCH_ANY);
     expect("", 1000, "T=4", TFK_MATCH_ANY);
     expect("", 1001, NULL, 0);
+
+    tfk_query *all = NULL;
+    char *defaults = NULL;
+    OK(tfk_query_create(NULL, &all, &err));
+    OK(tfk_store_defaults(store, all, NULL, 8, &defaults, &err));
+    assert_true(strstr(defaults, "{\"T\":32}") && !strstr(defaults, "{\"T\":64}"));
+    tfk_free(defaults);
+    tfk_query_destroy(all);
 }
 
 static void a_known_failure_never_wins(void **state) {
