@@ -99,7 +99,7 @@ static tfk_region *declare(tfk_online *online) {
 }
 
 int main(int argc, char **argv) {
-    grid on = {.side = argc > 1 ? strtol(argv[1], NULL, 10) : 2048};
+    grid on = {.side = argc > 1 ? strtol(argv[1], NULL, 10) : 1024};
     if (on.side < 1 || on.side > 50000) {
         fprintf(stderr, "usage: %s [SIDE [tune|frozen|off]]\n", argv[0]);
         return 2;

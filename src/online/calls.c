@@ -144,8 +144,7 @@ static void settle_up(tfk_region *region, tfk_slot *slot, ending how, double num
             region, TFK_FAULT_COST,
             "a cost is NaN or negative; such a call is ignored, and the next gets the defaults");
         if (slot->context) slot->context->wants_default = true;
-        /* A trial that says nothing would be repeated for ever. */
-        if (sample->is_trial) sample->cost_ms = INFINITY;
+        sample->is_nonsense = true;
     }
     if (slot->context) note_nesting(region, slot);
     learn(region, slot);

@@ -87,10 +87,9 @@ static tfk_status add_row(row_list *rows, const int64_t *row, tfk_error *err) {
 /* Adds the rows if making them succeeded, and releases them. */
 static tfk_status finish_rows(tfk_choices *choices, const char *const *names, row_list *rows,
                               tfk_status status, const tfk_error *fault, tfk_error *err) {
-    status = tfk_choices_finish(choices, status, fault, err);
-    if (status == TFK_OK)
-        status = tfk_choices_add_nested(choices, names, rows->depth, rows->values,
-                                        rows->count / rows->depth, err);
+    status = status ? tfk_choices_finish(choices, status, fault, err)
+                    : tfk_choices_add_nested(choices, names, rows->depth, rows->values,
+                                             rows->count / rows->depth, err);
     free(rows->values);
     return status;
 }
@@ -137,7 +136,7 @@ tfk_status tfk_choices_add_tiles(tfk_choices *choices, const char *name, size_t 
                                  int64_t max_product, tfk_error *err) {
     row_list rows = {.depth = rank};
     tfk_strings names = {0};
-    int64_t tile[TFK_MAX_PARAMETERS];
+    int64_t tile[TFK_MAX_PARAMETERS] = {0};
     tfk_error fault;
     tfk_status status = TFK_OK;
     if (!name || rank == 0 || rank > TFK_MAX_PARAMETERS || max_product < 1)

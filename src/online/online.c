@@ -69,7 +69,10 @@ tfk_status tfk_online_set(tfk_online *online, const char *name, const char *valu
 }
 
 tfk_status tfk_online_save(tfk_online *online, tfk_error *err) {
-    return online ? tfk_archive_save(online->archive, err) : tfk_online_missing(err);
+    if (!online) return tfk_online_missing(err);
+    if (online->process != getpid())
+        return tfk_fail(err, TFK_INVALID, "the tuner was made before a fork; make one after it");
+    return tfk_archive_save(online->archive, err);
 }
 
 tfk_region *tfk_online_regions(tfk_online *online) {

@@ -12,6 +12,7 @@ enum {
     BEST_EVERY = 12,    /* trials, so that a shift is noticed during the search too */
     RACE_CALLS = 160,
     RACE_SAMPLES = 12,
+    MAX_DOUBTED = 32,
     LAST_REVIEW = 200,  /* calls, after which no further review is planned */
     MAX_EXPLORERS = 16, /* of a region; each takes up to a megabyte */
 };
@@ -117,8 +118,10 @@ double tfk_policy_allowance(const tfk_policy *policy) {
     return policy->commons->risk * fmax(policy->expected, (double)policy->calls);
 }
 
-/* A context that has outlived what was expected of it is taken to be half way. */
+/* A context that has outlived what was expected of it is taken to be half way. While nothing
+ * works, any trial is worth it. */
 static double horizon(const tfk_policy *policy) {
+    if (isinf(policy->arms[policy->best].estimate)) return INFINITY;
     return fmax(policy->expected - (double)policy->calls, (double)policy->calls);
 }
 
@@ -179,20 +182,31 @@ static bool is_small(const tfk_policy *policy) {
     return tfk_space_count(policy->commons->menu.space) <= TRY_ALL_UP_TO;
 }
 
-/* The machine may have been busy when a rival was measured, so those that led once, or all of a
- * small space, get a fresh sample. The more calls there have been, the dearer a rival may be. */
+/* The gap within which every rival is worth a fresh sample. */
+static float doubtful_gap(const tfk_policy *policy) {
+    /* The more calls there have been, the dearer a rival may be. */
+    if (is_small(policy))
+        return fmaxf(1, log1pf((float)policy->calls / (float)(8 * policy->arm_count)));
+    float gap = 0.8F, best = policy->arms[policy->best].estimate;
+    for (int tries = tfk_policy_is_disturbed(policy) ? 16 : 0; tries > 0; tries--) {
+        size_t within = 0;
+        for (size_t i = 0; i < policy->arm_count; i++)
+            within += policy->arms[i].estimate - best < gap;
+        if (within <= MAX_DOUBTED) return gap;
+        gap *= 0.8F;
+    }
+    return -INFINITY;
+}
+
+/* The machine may have been busy when a rival was measured, so the near ones and those that once
+ * led are measured again. */
 static void doubt_rivals(tfk_policy *policy) {
     const tfk_arm *best = &policy->arms[policy->best];
-    bool small = is_small(policy);
-    float affordable = small ? (float)policy->calls / (float)(8 * policy->arm_count) : 0;
-    float widest_gap = fmaxf(1, log1pf(affordable));
+    float widest = doubtful_gap(policy);
     for (tfk_arm *arm = policy->arms; arm < policy->arms + policy->arm_count; arm++) {
-        if (arm == best || arm->count < (small ? 1 : 3) ||
-            !(arm->estimate - best->estimate < widest_gap))
-            continue;
-        arm->count = 1;
-        arm->samples[0] = arm->estimate;
-        arm->is_stale = true;
+        float gap = arm->estimate - best->estimate;
+        if (arm == best || arm->count == 0) continue;
+        if (gap < widest || (arm->count >= 3 && gap < 1)) tfk_arm_make_stale(arm);
     }
 }
 
@@ -207,7 +221,7 @@ static void end_search(tfk_policy *policy) {
     policy->reopen_at = UINT64_MAX;
     if (policy->is_cut_short) policy->reopen_at = policy->calls + (uint64_t)(3 * horizon(policy));
     /* A small space is searched within one busy spell, so it is reviewed a few times. */
-    if (is_small(policy) && (policy->is_timed || policy->spiky) && policy->calls < LAST_REVIEW)
+    if (is_small(policy) && tfk_policy_is_disturbed(policy) && policy->calls < LAST_REVIEW)
         policy->reopen_at = 2 * policy->calls + 24;
 }
 
@@ -325,6 +339,8 @@ size_t tfk_policy_choose(tfk_policy *policy, double share) {
         policy->since_best = 0;
         return policy->best;
     }
+    /* While nothing works, no time is earned for planning, and none is better spent. */
+    if (must_leave) policy->commons->spare_ms = fmax(policy->commons->spare_ms, 1);
     tfk_arm *arm = find_trial(policy);
     if (!arm || arm == &policy->arms[policy->best] ||
         !tfk_menu_request(&policy->commons->menu, arm->entry)) {

@@ -19,6 +19,8 @@ typedef struct tfk_arm {
     size_t entry;
     uint32_t count;   /* of samples */
     uint32_t holds;   /* samples ignored because regions inside this one were still tuning */
+    uint32_t blanks;  /* trials that gave nonsense */
+    uint32_t appeals; /* times that it was measured afresh on losing the lead */
     bool is_stale;    /* its one sample stands for older ones, and a fresh one is due */
     bool open;        /* its trial has not finished */
     uint32_t finding; /* its position among the findings plus one, or 0 */
@@ -81,10 +83,11 @@ typedef struct tfk_sample {
     size_t arm;
     bool is_trial; /* it was not the best when the call began */
     bool is_timed;
-    bool unsteady;  /* regions inside the call were still tuning */
-    double cost_ms; /* NaN: nothing was measured; INFINITY: it failed */
-    double time_ms; /* what the application spent on it, as far as that is known */
-    float size;     /* the logarithm of its size over the context's */
+    bool is_nonsense; /* the caller gave a cost, and it cannot be one */
+    bool unsteady;    /* regions inside the call were still tuning */
+    double cost_ms;   /* NaN: nothing was measured; INFINITY: it failed */
+    double time_ms;   /* what the application spent on it, as far as that is known */
+    float size;       /* the logarithm of its size over the context's */
 } tfk_sample;
 
 /* Starts from the entry. False if memory ran out. */
@@ -111,6 +114,17 @@ void tfk_policy_tell(tfk_policy *policy, const tfk_sample *sample);
 /* Whether the best is all there is to run. */
 static inline bool tfk_policy_is_settled(const tfk_policy *policy) {
     return policy->phase == TFK_SETTLED && policy->calls < policy->reopen_at;
+}
+
+/* Whether other work on the machine seems to get into the costs. */
+static inline bool tfk_policy_is_disturbed(const tfk_policy *policy) {
+    return policy->is_timed || policy->spiky;
+}
+
+static inline void tfk_arm_make_stale(tfk_arm *arm) {
+    arm->count = 1;
+    arm->samples[0] = arm->estimate;
+    arm->is_stale = true;
 }
 
 /* Whether the best is likely to be overtaken soon. */

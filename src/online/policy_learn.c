@@ -4,6 +4,7 @@
 
 enum {
     MAX_HOLDS = 400,
+    MAX_BLANKS = 3,
     LEVEL_SAMPLES = 64, /* after these the best's estimate stands still, so that a creep shows */
     NOISE_SAMPLES = 64,
 };
@@ -89,6 +90,11 @@ static void elect(tfk_policy *policy) {
             elected = i;
     }
     if (elected == policy->best) return;
+    /* Its estimate rests on older samples than its rival's. */
+    tfk_arm *beaten = &policy->arms[policy->best];
+    if (policy->phase == TFK_RACING && !is_lost && tfk_policy_is_disturbed(policy) &&
+        beaten->appeals++ < 2)
+        tfk_arm_make_stale(beaten);
     policy->best = elected;
     policy->improved_at = policy->calls;
     policy->rise = policy->fall = 0;
@@ -113,6 +119,9 @@ static void tell_failure(tfk_policy *policy, tfk_arm *arm) {
     elect(policy);
     if (policy->phase == TFK_SETTLED) policy->phase = TFK_RACING;
     policy->race_left = 0;
+    if (!isinf(policy->arms[policy->best].estimate)) return;
+    policy->phase = TFK_SEARCHING;
+    tfk_policy_suggest(policy, TFK_DEFAULT_ENTRY);
 }
 
 /* A first call much slower than the next ones may be the way of every configuration. */
@@ -137,14 +146,7 @@ static void drop_anchor(tfk_policy *policy) {
     if (fabsf(shift) > 0.3F + 2 * policy->noise) tfk_policy_look_again(policy);
 }
 
-void tfk_policy_tell(tfk_policy *policy, const tfk_sample *sample) {
-    tfk_arm *arm = &policy->arms[sample->arm];
-    if (sample->is_trial) arm->open = false;
-    if (isnan(sample->cost_ms) || isinf(arm->estimate)) return;
-    if (isinf(sample->cost_ms)) {
-        tell_failure(policy, arm);
-        return;
-    }
+static void tell_cost(tfk_policy *policy, tfk_arm *arm, const tfk_sample *sample) {
     float measured = logf((float)(sample->cost_ms < 1e-30  ? 1e-30
                                   : sample->cost_ms > 1e30 ? 1e30
                                                            : sample->cost_ms));
@@ -172,6 +174,7 @@ void tfk_policy_tell(tfk_policy *policy, const tfk_sample *sample) {
         learn_from_repeat(policy, arm, measured, sample->size);
     arm->last_cost = measured;
     arm->last_size = sample->size;
+    if (arm->is_stale && cost < arm->estimate) arm->count = 0;
     arm->is_stale = false;
     add_sample(policy, arm, cost);
     if (is_settled) return;
@@ -182,4 +185,17 @@ void tfk_policy_tell(tfk_policy *policy, const tfk_sample *sample) {
     }
     elect(policy);
     policy->changed |= policy->arm_count > 1;
+}
+
+void tfk_policy_tell(tfk_policy *policy, const tfk_sample *sample) {
+    tfk_arm *arm = &policy->arms[sample->arm];
+    if (sample->is_trial) arm->open = false;
+    if (isinf(arm->estimate)) return;
+    /* A trial that never says anything would be repeated for ever. */
+    bool is_mute = sample->is_trial && sample->is_nonsense && ++arm->blanks == MAX_BLANKS;
+    if (is_mute || isinf(sample->cost_ms)) {
+        tell_failure(policy, arm);
+    } else if (!isnan(sample->cost_ms)) {
+        tell_cost(policy, arm, sample);
+    }
 }

@@ -53,6 +53,16 @@ static void a_slow_start_does_not_count_against_the_default(void **state) {
     expect_settled(region, NULL, 0, 0);
 }
 
+static void a_machine_that_speeds_up_does_not_favour_later_trials(void **state) {
+    tfk_region *region = declare(*state, "r", "range(20)");
+    for (int i = 0; i < 600; i++) {
+        tfk_call call;
+        double cost = 1 + (valley(begin(region, NULL, 0, &call), 9) - 1) / 2;
+        tfk_region_report(region, call, cost * (1 + exp(-i / 30.0)) + (i == 2 ? 9 : 0));
+    }
+    expect_settled(region, NULL, 0, 9);
+}
+
 static void a_verdict_from_a_busy_spell_is_reviewed(void **state) {
     tfk_region *region = declare(*state, "r", "range(3)");
     for (int i = 0; i < 600; i++) {
@@ -118,6 +128,18 @@ static void a_failed_configuration_is_not_given_again(void **state) {
     }
     assert_int_equal(x, 4);
     assert_memory_equal(failures, ((int[]){1, 0, 0, 0, 0, 1, 1, 0}), sizeof failures);
+}
+
+static void it_finds_what_works_even_with_no_time_for_planning(void **state) {
+    OK(tfk_online_set(*state, "overhead", "0", &err));
+    tfk_region *region = declare(*state, "r", "range(1000)");
+    int64_t x = 0;
+    for (int i = 0; i < 1000; i++) {
+        tfk_call call;
+        x = begin(region, NULL, 0, &call);
+        tfk_region_report(region, call, x % 8 == 5 ? 1 : INFINITY);
+    }
+    assert_int_equal(x % 8, 5);
 }
 
 static void costs_may_arrive_late_and_in_any_order(void **state) {
@@ -243,6 +265,20 @@ static void a_cost_of_nan_gives_one_diagnostic_and_the_default(void **state) {
     expect_settled(region, NULL, 0, 5);
 }
 
+static void one_nan_is_forgiven_but_not_every_time(void **state) {
+    tfk_region *region = declare(*state, "r", "range(8)");
+    int seen[8] = {0};
+    for (int i = 0; i < 300; i++) {
+        tfk_call call;
+        int64_t x = begin(region, NULL, 0, &call);
+        bool is_nan = (++seen[x] == 1 && x == 5) || x == 2;
+        tfk_region_report(region, call, is_nan ? NAN : valley(x, 5));
+    }
+    assert_int_equal(seen[2], 3);
+    expect_settled(region, NULL, 0, 5);
+    expect_one_diagnostic(*state, "NaN");
+}
+
 static void an_unusable_declaration_gives_one_diagnostic_and_the_default(void **state) {
     tfk_choices *choices;
     tfk_region *region;
@@ -283,11 +319,13 @@ int main(void) {
         TEST(it_looks_again_when_the_timings_shift),
         TEST(warm_up_is_ignored_even_for_every_configuration),
         TEST(a_slow_start_does_not_count_against_the_default),
+        TEST(a_machine_that_speeds_up_does_not_favour_later_trials),
         TEST(a_verdict_from_a_busy_spell_is_reviewed),
         TEST(interruptions_neither_hide_the_best_nor_restart_the_search),
         TEST(exploring_stays_within_the_risk_when_the_default_is_best),
         TEST(planning_waits_until_the_region_has_paid_for_it),
         TEST(a_failed_configuration_is_not_given_again),
+        TEST(it_finds_what_works_even_with_no_time_for_planning),
         TEST(costs_may_arrive_late_and_in_any_order),
         TEST(cancelled_and_forgotten_calls_do_not_stop_the_search),
         TEST(an_outer_region_judges_inner_ones_once_they_are_tuned),
@@ -296,6 +334,7 @@ int main(void) {
         TEST(contexts_that_never_repeat_push_out_only_each_other),
         TEST(an_unmatched_end_gives_one_diagnostic),
         TEST(a_cost_of_nan_gives_one_diagnostic_and_the_default),
+        TEST(one_nan_is_forgiven_but_not_every_time),
         TEST(an_unusable_declaration_gives_one_diagnostic_and_the_default),
         TEST(odd_sizes_costs_and_names_are_harmless),
     };
