@@ -85,7 +85,8 @@ static void print_winner(const json_t *search, const char *objective) {
         puts("No configuration was correct.");
         return;
     }
-    fputs(interval ? "Best       " : "Best so far ", stdout);
+    bool interrupted = strcmp(cli_text_in(search, "stop"), "interrupted") == 0;
+    fputs(interrupted ? "Best so far " : "Best       ", stdout);
     cli_print_config(json_object_get(best, "config"));
     fputs("\n           ", stdout);
     cli_print_score(best, objective);

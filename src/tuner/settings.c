@@ -173,5 +173,6 @@ tfk_status tfk_settings_read(const tfk_strings *given, const tfk_problem *proble
     TFK_TRY(inherit_search(out, problem, err));
     TFK_TRY(inherit_objective(out, problem, err));
     TFK_TRY(inherit(&out->simulate, problem->simulation_input, err));
-    return inherit(&out->runner.device, problem->device, err);
+    /* Among peers, the one device that a file names would be every process's. */
+    return out->slots > 0 ? TFK_OK : inherit(&out->runner.device, problem->device, err);
 }

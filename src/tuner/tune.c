@@ -234,6 +234,19 @@ static tfk_status summarise(tuning *self, tfk_error *err) {
     return TFK_OK;
 }
 
+/* When the database itself has failed, this is all that is left of the latest trials. */
+static void mention_leaders(tfk_campaign *campaign) {
+    for (const tfk_result *result = campaign->first; result; result = result->next) {
+        const tfk_trial *best = tfk_result_best(result);
+        char *config = best ? tfk_config_text(best->config) : NULL;
+        if (!config) continue;
+        tfk_campaign_say(campaign, TFK_EVENT_WARNING,
+                         "the run has failed; its best so far was %s at %.4g ms", config,
+                         best->time_ms);
+        tfk_free(config);
+    }
+}
+
 static tfk_status run(tuning *self, tfk_result **out, tfk_error *err) {
     tfk_campaign *campaign = &self->campaign;
     TFK_TRY(tfk_campaign_protect(campaign, campaign->problem->path, err));
@@ -251,6 +264,7 @@ tfk_status tfk_tune(tfk_tuner *tuner, const tfk_problem *problem, tfk_result **o
     tuning self = {.summary = json_object()};
     tfk_status status = tfk_campaign_begin(&self.campaign, tuner, problem, err);
     if (!status) status = run(&self, out, err);
+    if (status == TFK_IO) mention_leaders(&self.campaign);
     if (self.campaign.tuner) tfk_peers_dismiss(&tuner->peers);
     tfk_hub_clear(&self.hub);
     tfk_store_close(self.store);
