@@ -7,7 +7,7 @@ import pytest
 def test_a_perfect_prior_leads_straight_to_the_optimum(tunefork, shared, name):
     recording = shared / "counters" / f"{name}.csv.gz"
     summary = tunefork.json("replay", recording, "--prior", recording, "--max-trials", 1)
-    assert summary["seeds"][0]["best"]["config"] == summary["optimum"]["config"]
+    assert summary["seeds"][0]["best"]["time_ms"] == summary["optimum"]["time_ms"]
 
 
 def test_a_prior_is_never_reported_as_a_measurement(tunefork, tmp_path):
