@@ -16,9 +16,8 @@ typedef struct tfk_unit {
     const char *compiler;     /* "" for the default */
     const char *architecture; /* "" for the device's */
     tfk_strings options, command, environment;
-    /* Objects with the "entry" of each kernel that will be launched, its "threads" and the
-     * "operand_sizes" (of a scalar, else 0). "plain_operands" is true if all
-     * are numbers or pointers. */
+    /* Objects with the "entry" and "operand_count" of each kernel that will be launched.
+     * "plain_operands" is true if all are numbers or pointers. */
     const json_t *kernels;
 } tfk_unit;
 

@@ -114,8 +114,10 @@ json_t *tfk_describe_step(const tfk_runner *runner, const tfk_kernel *kernel, co
                          "folder", runner->problem->folder);
     }
     json_t *arguments = json_array();
-    for (size_t i = 0; i < step->argument_count; i++)
-        tfk_json_append(&arguments, json_integer((json_int_t)step->arguments[i]));
+    for (size_t i = 0; i < step->argument_count; i++) {
+        if (!runner->problem->arguments[step->arguments[i]]->symbol_only)
+            tfk_json_append(&arguments, json_integer((json_int_t)step->arguments[i]));
+    }
     const char *returns = kernel->returns_float ? "float" : "double";
     return json_pack(
         "{ss ss si so so so so si sI sb ss* sb}", "name", kernel->name, "entry", step->entry,
@@ -152,16 +154,15 @@ tfk_status tfk_describe_operands(const tfk_runner *runner, const tfk_index *poin
     return *out ? TFK_OK : tfk_no_memory(err);
 }
 
-json_t *tfk_describe_signature(const tfk_runner *runner, const tfk_step *step,
-                               const json_t *operands) {
-    json_t *sizes = json_array();
+json_t *tfk_describe_signature(const tfk_runner *runner, const tfk_step *step) {
+    int count = 0;
     bool plain = true;
     for (size_t i = 0; i < step->argument_count; i++) {
         const tfk_argument *argument = runner->problem->arguments[step->arguments[i]];
-        const char *hex = json_string_value(json_array_get(operands, step->arguments[i]));
-        plain &= !hex || (argument->lanes == 1 && !argument->type.is_struct);
-        tfk_json_append(&sizes, json_integer(hex ? (json_int_t)strlen(hex) / 2 : 0));
+        count += !argument->symbol_only;
+        plain &= argument->kind != TFK_ARGUMENT_SCALAR ||
+                 (argument->lanes == 1 && !argument->type.is_struct);
     }
-    return json_pack("{ss* so sb}", "entry", step->entry, "operand_sizes", sizes, "plain_operands",
+    return json_pack("{ss* si sb}", "entry", step->entry, "operand_count", count, "plain_operands",
                      plain);
 }

@@ -124,23 +124,16 @@ tfk_status tfk_runner_finals(tfk_runner *runner, const tfk_index *points, size_t
     return status;
 }
 
-static tfk_status run_single(tfk_runner *runner, const tfk_index *point, tfk_site_mode mode,
-                             const char *place, tfk_trial **out, tfk_error *err) {
-    TFK_TRY(require_idle(runner, err));
-    tfk_job *job;
-    TFK_TRY(tfk_job_create(runner, point, &job, err));
-    tfk_status status =
-        perform(runner, job, mode, json_pack("{ss ss*}", "do", "once", "place", place), out, err);
-    /* Kept, so that running the same point again finds its build at hand. */
-    tfk_job_destroy(runner, runner->last_single);
-    runner->last_single = job;
-    return status;
-}
-
 tfk_status tfk_runner_run_once(tfk_runner *runner, const tfk_index *point, void *const *outputs,
                                tfk_trial **out, tfk_error *err) {
+    TFK_TRY(require_idle(runner, err));
     TFK_TRY(tfk_runner_use_draw(runner, 0, err));
-    TFK_TRY(run_single(runner, point, TFK_SITE_RUNNING, outputs ? "got_at" : NULL, out, err));
+    tfk_job *job;
+    TFK_TRY(tfk_job_create(runner, point, &job, err));
+    json_t *request = json_pack("{ss ss*}", "do", "once", "place", outputs ? "got_at" : NULL);
+    tfk_status status = perform(runner, job, TFK_SITE_RUNNING, request, out, err);
+    tfk_job_destroy(runner, job);
+    TFK_TRY(status);
     for (size_t i = 0; outputs && i < runner->problem->argument_count; i++) {
         const tfk_place *place = &runner->places[i];
         if (outputs[i] && place->size && (*out)->outcome == TFK_OUTCOME_CORRECT &&
@@ -154,5 +147,19 @@ tfk_status tfk_runner_apply(tfk_runner *runner, const tfk_index *point, tfk_tria
                             tfk_error *err) {
     if (!runner->main.attached)
         return tfk_fail(err, TFK_INVALID, "the problem is not attached to the caller's buffers");
-    return run_single(runner, point, TFK_SITE_IN_PLACE, NULL, out, err);
+    TFK_TRY(require_idle(runner, err));
+    size_t point_bytes =
+        tfk_space_parameter_count(tfk_instance_space(runner->instance)) * sizeof *point;
+    bool again =
+        runner->main.keeps_candidate && memcmp(runner->applied->point, point, point_bytes) == 0;
+    if (!again) {
+        tfk_job *previous = runner->applied;
+        TFK_TRY(tfk_job_create(runner, point, &runner->applied, err));
+        tfk_job_destroy(runner, previous);
+        runner->main.keeps_candidate = false;
+    }
+    json_t *request = json_pack("{ss sb sb}", "do", "once", "keep", true, "again", again);
+    TFK_TRY(perform(runner, runner->applied, TFK_SITE_IN_PLACE, request, out, err));
+    runner->main.keeps_candidate = (*out)->outcome == TFK_OUTCOME_CORRECT;
+    return TFK_OK;
 }

@@ -67,7 +67,7 @@ static tfk_status add_step(const tfk_runner *runner, planning *plan, const tfk_k
         plan->unit_count++;
     }
     json_decref(about);
-    tfk_json_append(&own->kernels, tfk_describe_signature(runner, step, plan->operands));
+    tfk_json_append(&own->kernels, tfk_describe_signature(runner, step));
     tfk_json_append(&plan->steps,
                     tfk_describe_step(runner, kernel, step, (size_t)(own - plan->units)));
     return own->about && own->kernels && own->source && plan->steps ? TFK_OK : tfk_no_memory(err);
@@ -82,13 +82,6 @@ static tfk_status request_build(tfk_runner *runner, const planning *plan, unit *
     for (size_t i = 0; i < TFK_COUNT(parts); i++) tfk_hash_add_text(&key, parts[i]);
     TFK_TRY(tfk_hash_add_json(&key, own->about, err));
     TFK_TRY(tfk_hash_add_json(&key, own->kernels, err));
-    /* The work-group size is only a hint for the compiler, and so no part of the key. */
-    for (size_t i = 0, kernel = 0; i < json_array_size(plan->steps); i++) {
-        const json_t *step = json_array_get(plan->steps, i);
-        if (tfk_json_get_int(step, "module") == own - plan->units)
-            json_object_set(json_array_get(own->kernels, kernel++), "threads",
-                            json_object_get(step, "threads"));
-    }
     json_t *request = json_copy(own->about);
     tfk_json_put(&request, "kernels", json_incref(own->kernels));
     tfk_json_put(&request, "device", tfk_device_to_json(device));

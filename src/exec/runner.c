@@ -277,7 +277,7 @@ void tfk_runner_destroy(tfk_runner *runner) {
     tfk_job_destroy(runner, runner->reference);
     tfk_job_destroy(runner, runner->foreign_reference);
     tfk_job_destroy(runner, runner->sentinel.job);
-    tfk_job_destroy(runner, runner->last_single);
+    tfk_job_destroy(runner, runner->applied);
     tfk_pool_clear(&runner->pool);
     if (runner->run_folder) tfk_folder_remove(runner->run_folder);
     free(runner->run_folder);
@@ -329,6 +329,7 @@ tfk_status tfk_runner_statistics(const tfk_runner *runner, tfk_figures *out, tfk
         {"timing_ms", runner->timing_ms},
         {"device_busy_ms", runner->busy_ms},
         {"device_idle_ms", fmax(0, tfk_clock_ms() - runner->created_ms - runner->busy_ms)},
+        {"jobs", (double)runner->pool.jobs},
         {"builds", (double)runner->pool.builds},
         {"cache_hits", (double)runner->pool.cache_hits},
         {"distinct_binaries", (double)runner->pool.binaries.count},

@@ -21,6 +21,10 @@ typedef struct server {
     tfk_text bytes;
     tfk_candidate *candidates;
     size_t candidate_count;
+    /* An application runs one candidate over and over, so that stays loaded until another request
+     * comes, along with what it was loaded from. */
+    json_t *kept_request;
+    tfk_text kept_bytes;
 } server;
 
 static tfk_status tell(void *link, json_t *message, const tfk_text *bytes, tfk_error *err) {
@@ -137,16 +141,35 @@ static const struct {
     {"turns", time_in_turns},      {"profile", profile},
 };
 
-static tfk_status act(server *self, tfk_error *err) {
+static void unload_candidates(server *self) {
+    for (size_t i = 0; i < self->candidate_count; i++)
+        tfk_candidate_unload(&self->bench, &self->candidates[i]);
+    free(self->candidates);
+    json_decref(self->kept_request);
+    tfk_text_clear(&self->kept_bytes);
+    self->candidates = NULL;
+    self->kept_request = NULL;
+    self->candidate_count = 0;
+}
+
+static tfk_status load_candidates(server *self, tfk_error *err) {
     const json_t *plans = json_object_get(self->request, "plans");
-    const char *binaries = self->bytes.data, *action = tfk_json_get_text(self->request, "do");
+    const char *binaries = self->bytes.data;
+    unload_candidates(self);
     self->candidates = calloc(json_array_size(plans) + 1, sizeof *self->candidates);
-    if (!self->candidates || !self->result) return tfk_no_memory(err);
+    if (!self->candidates) return tfk_no_memory(err);
     for (size_t i = 0; i < json_array_size(plans); i++) {
         self->candidates[self->candidate_count++].position = i;
         TFK_TRY(tfk_candidate_load(&self->bench, json_array_get(plans, i), &binaries,
                                    &self->candidates[i], err));
     }
+    return TFK_OK;
+}
+
+static tfk_status act(server *self, tfk_error *err) {
+    const char *action = tfk_json_get_text(self->request, "do");
+    if (!self->result) return tfk_no_memory(err);
+    if (!tfk_json_get_bool(self->request, "again")) TFK_TRY(load_candidates(self, err));
     for (size_t i = 0; i < TFK_COUNT(actions); i++) {
         if (strcmp(action, actions[i].name) == 0) return actions[i].serve(self, err);
     }
@@ -166,10 +189,13 @@ static bool answer(server *self) {
     if (self->candidate_count)
         tfk_json_put(&self->result, "figures", tfk_figures_to_json(&self->candidates->figures));
     /* Before the reply, so that a destructor's crash counts against its own candidate. */
-    for (size_t i = 0; i < self->candidate_count; i++)
-        tfk_candidate_unload(bench, &self->candidates[i]);
-    free(self->candidates);
-    self->candidate_count = 0;
+    if (status || !tfk_json_get_bool(self->request, "keep")) {
+        unload_candidates(self);
+    } else if (!self->kept_request) {
+        self->kept_request = json_incref(self->request);
+        self->kept_bytes = self->bytes;
+        self->bytes = (tfk_text){0};
+    }
     if (lock >= 0) close(lock);
     tfk_progress_enter(bench->progress, TFK_PHASE_WAITING);
 
@@ -190,6 +216,7 @@ void tfk_serve_measuring(int channel, tfk_progress *progress, int data_file) {
         open = answer(&self);
         json_decref(self.request);
     }
+    unload_candidates(&self);
     tfk_text_clear(&self.bytes);
     tfk_bench_clear(&self.bench);
     tfk_cupti_destroy(self.bench.cupti);

@@ -20,7 +20,7 @@ tfk_status tfk_site_start(tfk_runner *runner, tfk_site *site, tfk_error *err) {
 void tfk_site_stop(tfk_runner *runner, tfk_site *site, tfk_ending *ending) {
     tfk_worker_stop(&site->worker, ending);
     tfk_pool_pause(&runner->pool, false);
-    site->opening = site->open = site->busy = site->has_reference = false;
+    site->opening = site->open = site->busy = site->has_reference = site->keeps_candidate = false;
     site->mode = TFK_SITE_BARE;
 }
 
@@ -37,6 +37,7 @@ static tfk_status send_request(tfk_runner *runner, tfk_site *site, json_t *reque
     /* A worker that is gone shows as one when its reply is due. */
     tfk_status status = tfk_channel_send(site->worker.channel, request, bytes, err);
     json_decref(request);
+    site->keeps_candidate = false;
     site->busy = status != TFK_NO_MEMORY;
     return site->busy ? TFK_OK : status;
 }
@@ -45,7 +46,7 @@ tfk_status tfk_site_send(tfk_runner *runner, tfk_site *site, json_t *request, tf
                          size_t count, tfk_error *err) {
     json_t *plans = json_array();
     tfk_text binaries = {0};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && !tfk_json_get_bool(request, "again"); i++) {
         json_t *sizes = json_array(), *plan = json_copy(jobs[i]->plan);
         for (size_t k = 0; k < jobs[i]->artifact_count; k++) {
             const tfk_text *binary = &jobs[i]->artifacts[k]->binary;

@@ -42,6 +42,7 @@ typedef struct tfk_site {
     tfk_site_mode mode;
     uint64_t draw;
     bool has_reference;
+    bool keeps_candidate; /* the runner's `applied` is still loaded */
 
     /* The request in hand. */
     bool busy;
@@ -77,7 +78,7 @@ struct tfk_runner {
     tfk_job *reference; /* its run gives the expected outputs or the poison; may be NULL */
     tfk_job *foreign_reference;
 
-    tfk_job *queue, *measuring, *last_single;
+    tfk_job *queue, *measuring, *applied;
     bool one_at_a_time; /* builds would overwrite each other */
     tfk_table measured; /* by binaries and launch, into `replies` */
     tfk_strings replies;
@@ -122,8 +123,7 @@ json_t *tfk_describe_step(const tfk_runner *runner, const tfk_kernel *kernel, co
                           size_t module);
 tfk_status tfk_describe_operands(const tfk_runner *runner, const tfk_index *point, json_t **out,
                                  tfk_error *err);
-json_t *tfk_describe_signature(const tfk_runner *runner, const tfk_step *step,
-                               const json_t *operands);
+json_t *tfk_describe_signature(const tfk_runner *runner, const tfk_step *step);
 
 /* job.c */
 tfk_status tfk_job_create(tfk_runner *runner, const tfk_index *point, tfk_job **out,

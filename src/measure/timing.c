@@ -1,11 +1,12 @@
 /* How often, and in what batches, candidates are timed. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/stats.h"
 #include "measure/candidate.h"
 
-enum { MIN_SAMPLES = 3, MAX_SAMPLES = 7, MIN_ROUNDS = 7, MAX_ROUNDS = 41 };
+enum { MIN_SAMPLES = 3, MAX_SAMPLES = 7, MIN_ROUNDS = 7, MAX_ROUNDS = 41, MAX_RETAKES = 2 };
 
 static const double batch_target_ms = 0.1;
 static const double trial_budget_ms = 250;
@@ -27,9 +28,32 @@ static tfk_status sample(tfk_bench *bench, tfk_candidate *candidate, size_t batc
     return tfk_candidate_run(bench, candidate, batch, time_ms, err);
 }
 
+static double cpu_ms_of(const struct rusage *usage) {
+    return (double)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1e3 +
+           (double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) / 1e3;
+}
+
+/* On a busy CPU, a run that had to give way to another program says little, and is taken again. */
+static tfk_status undisturbed_sample(tfk_bench *bench, tfk_candidate *candidate, size_t batch,
+                                     double *time_ms, tfk_error *err) {
+    bool own_threads = on_cpu(bench) && bench->backend->map && !tfk_bench_wants(bench, "unbatched");
+    for (int retakes = 0;; retakes++) {
+        struct rusage before, after;
+        TFK_TRY(tfk_candidate_restore(bench, candidate, TFK_RESTORE_POISONED, err));
+        getrusage(RUSAGE_SELF, &before);
+        TFK_TRY(tfk_candidate_run(bench, candidate, batch, time_ms, err));
+        getrusage(RUSAGE_SELF, &after);
+        bool gave_way = after.ru_nivcsw > before.ru_nivcsw &&
+                        cpu_ms_of(&after) - cpu_ms_of(&before) < 0.8 * *time_ms * (double)batch;
+        if (!own_threads || !gave_way || retakes == MAX_RETAKES || *time_ms > trial_budget_ms / 5)
+            return TFK_OK;
+    }
+}
+
 static tfk_status observed_sample(tfk_bench *bench, tfk_candidate *candidate, size_t batch,
                                   double *time_ms, tfk_error *err) {
-    if (!tfk_bench_wants(bench, "observer")) return sample(bench, candidate, batch, time_ms, err);
+    if (!tfk_bench_wants(bench, "observer"))
+        return undisturbed_sample(bench, candidate, batch, time_ms, err);
     TFK_TRY(tfk_candidate_restore(bench, candidate, TFK_RESTORE_POISONED, err));
     TFK_TRY(bench->backend->finish(bench->session, time_ms, err));
     TFK_TRY(tfk_ask_caller(bench, candidate, json_pack("{ss}", "ask", "observer"), NULL, err));
@@ -142,7 +166,7 @@ tfk_status tfk_measure_in_turns(tfk_bench *bench, tfk_candidate *candidates, siz
             /* Each round starts one further, so nobody always has the same place. */
             size_t i = (round + turn) % count;
             double time_ms;
-            TFK_TRY(sample(bench, &candidates[i], batch, &time_ms, err));
+            TFK_TRY(undisturbed_sample(bench, &candidates[i], batch, &time_ms, err));
             if (json_array_append_new(json_array_get(samples, i), json_real(time_ms)))
                 return tfk_no_memory(err);
         }

@@ -25,7 +25,7 @@ PRELUDES = {
         #define KERNEL __global__
         #define GLOBAL
         #define EACH(i, n) \\
-            for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < (n); i += gridDim.x * blockDim.x)
+            for (int i = blockIdx.x * 32 + threadIdx.x; i < (n); i += gridDim.x * 32)
     """,
 }
 ENDINGS = {"C": "c", "OpenCL": "cl", "CUDA": "cu", "C++": "cpp", "Fortran": "f90"}

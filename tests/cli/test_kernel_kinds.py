@@ -51,7 +51,8 @@ def test_rivals_compete_in_one_run(tunefork):
     source = """
     double slow(int n, float *x, float *y) { EACH(i, n) y[i] = x[i] + BASE; return 9; }
     #ifdef WIDTH
-    double wide(int n, float *x, float *y) { EACH(i, n) y[i] = x[i] + (WIDTH > 4); return 8. / WIDTH; }
+    double wide(int n, float *x, float *y) {
+        EACH(i, n) y[i] = x[i] + (WIDTH > 4); return 8. / WIDTH; }
     #endif"""
     widths = [{"Name": "WIDTH", "Values": [2, 4, 8]}]
     rivals = [

@@ -62,7 +62,7 @@ KERNEL void work(int n, GLOBAL float *x, GLOBAL float *y) {
 #elif MISDEED == CRASH
         y[-n * 1000] = 1;
 #elif MISDEED == HANG && defined(__CUDACC__)
-        for (long long start = clock64(); clock64() - start < 4000000000LL;) {}
+        for (long long start = clock64(); clock64() - start < 12000000000LL;) {}
 #elif MISDEED == HANG
         while (((GLOBAL volatile float *)x)[0] >= 0) y[0] = 0;
 #elif MISDEED == BROKEN
@@ -93,7 +93,7 @@ def test_each_misdeed_costs_one_trial(tunefork, request, language):
     problem = write_problem(
         tunefork, language, PLAIN + MISDEEDS, {"MISDEED": expected}, Reference=REFERENCE
     )
-    summary, rows = tune_all(tunefork, problem, "--timeout", "1s")
+    summary, rows = tune_all(tunefork, problem, "--timeout", "4s" if language == "CUDA" else "1s")
     assert outcomes(rows) == {str(misdeed): outcome for misdeed, outcome in expected.items()}
     assert summary["trials"] == len(expected)
     assert summary["best"]["config"]["MISDEED"] in (0, 14)

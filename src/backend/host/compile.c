@@ -38,7 +38,7 @@ static void append_c_checks(const tfk_unit *build, tfk_text *source) {
         if (!tfk_json_get_bool(kernel, "plain_operands")) continue;
         tfk_text_add(source, "#pragma GCC diagnostic ignored \"-Wnonnull\"\n");
         tfk_text_printf(source, "typedef __typeof__((%s)(", tfk_build_entry(build, i));
-        for (size_t k = 0; k < json_array_size(json_object_get(kernel, "operand_sizes")); k++)
+        for (int64_t k = 0; k < tfk_json_get_int(kernel, "operand_count"); k++)
             tfk_text_add(source, k ? ", 0" : "0");
         tfk_text_printf(source, ")) *tunefork_result_%zu;\n", i);
     }
@@ -49,10 +49,10 @@ static void append_cpp_entries(const tfk_unit *build, tfk_text *source) {
                          "tunefork_count(tunefork_r (*)(tunefork_a...)) "
                          "{ return sizeof...(tunefork_a); }\n");
     for (size_t i = 0; i < json_array_size(build->kernels); i++) {
-        const json_t *sizes = json_object_get(json_array_get(build->kernels, i), "operand_sizes");
+        int64_t count = tfk_json_get_int(json_array_get(build->kernels, i), "operand_count");
         tfk_text_printf(source,
                         "static_assert(tunefork_count(&%s) == %zu, \"number of arguments\");\n",
-                        tfk_build_entry(build, i), json_array_size(sizes));
+                        tfk_build_entry(build, i), (size_t)count);
     }
     tfk_text_add(source, "#define TUNEFORK_ENTRY(name, ...) (void *)name, (void *)&__VA_ARGS__,\n"
                          "extern \"C\" { __attribute__((visibility(\"default\"))) "

@@ -71,28 +71,6 @@ static tfk_status replace_source(const opencl_session *session, cl_program progr
     return status;
 }
 
-/* PoCL generates a kernel's machine code at its first launch with a given work-group size. A launch
- * of no work-groups gets that done here, in parallel, without running the candidate. */
-static void generate_code(const opencl_session *session, cl_program program, const json_t *about) {
-    const opencl_api *api = &session->api;
-    cl_kernel kernel = api->clCreateKernel(program, tfk_json_get_text(about, "entry"), NULL);
-    if (!kernel) return;
-    static const char zeros[4096];
-    const json_t *sizes = json_object_get(about, "operand_sizes");
-    bool ready = true;
-    for (size_t i = 0; i < json_array_size(sizes) && ready; i++) {
-        int64_t size = json_integer_value(json_array_get(sizes, i));
-        ready = size <= (int64_t)sizeof zeros &&
-                api->clSetKernelArg(kernel, i, size > 0 ? (size_t)size : sizeof(cl_mem),
-                                    size > 0 ? zeros : NULL) == CL_SUCCESS;
-    }
-    size_t none[3] = {0}, threads[3];
-    tfk_json_get_triple(about, "threads", threads);
-    if (ready) api->clEnqueueNDRangeKernel(session->queue, kernel, 3, NULL, none, threads, 0, 0, 0);
-    api->clFinish(session->queue);
-    api->clReleaseKernel(kernel);
-}
-
 tfk_status tfk_opencl_compile(const tfk_device *device, const tfk_unit *build, tfk_text *binary,
                               tfk_text *log, tfk_error *err) {
     static void *opened; /* a compile worker serves one device all its life */
@@ -107,8 +85,6 @@ tfk_status tfk_opencl_compile(const tfk_device *device, const tfk_unit *build, t
     cl_program program = NULL;
     TFK_TRY(tfk_opencl_build(session, binary->data, binary->size, &program, log, err));
     tfk_status status = session->is_pocl ? TFK_OK : replace_source(session, program, binary, err);
-    for (size_t i = 0; session->is_pocl && i < json_array_size(build->kernels); i++)
-        generate_code(session, program, json_array_get(build->kernels, i));
     session->api.clReleaseProgram(program);
     return status;
 }

@@ -3,7 +3,7 @@
  * A binary is a letter, the build options with their final zero, and then the program: as the
  * driver compiled it ('B'), or as source ('S') for PoCL. PoCL's binaries hold only generic code,
  * while a program built from source, as the user's will be, is specialised for its work-group size.
- * Its own cache carries that work from the compile workers to the measuring one. */
+ * Its own cache carries the front end's work from the compile workers to the measuring one. */
 #ifndef TFK_BACKEND_OPENCL_OPENCL_H
 #define TFK_BACKEND_OPENCL_OPENCL_H
 
@@ -14,19 +14,20 @@
 
 #define OPENCL_FUNCTIONS(F)                                                                        \
     F(clGetPlatformIDs)                                                                            \
-    F(clGetPlatformInfo) F(clGetDeviceIDs) F(clGetDeviceInfo) F(clCreateContext)                   \
-        F(clRetainContext) F(clReleaseContext) F(clCreateCommandQueue) F(clGetCommandQueueInfo)    \
-            F(clRetainCommandQueue) F(clReleaseCommandQueue) F(clFlush) F(clFinish)                \
-                F(clCreateBuffer) F(clCreateSubBuffer) F(clCreateImage) F(clGetMemObjectInfo)      \
-                    F(clReleaseMemObject) F(clEnqueueReadBuffer) F(clEnqueueWriteBuffer)           \
-                        F(clEnqueueCopyBuffer) F(clEnqueueFillBuffer) F(clEnqueueMapBuffer)        \
-                            F(clEnqueueUnmapMemObject) F(clCreateProgramWithSource)                \
-                                F(clCreateProgramWithBinary) F(clBuildProgram) F(clGetProgramInfo) \
-                                    F(clGetProgramBuildInfo) F(clReleaseProgram) F(clCreateKernel) \
-                                        F(clGetKernelInfo) F(clGetKernelWorkGroupInfo)             \
-                                            F(clSetKernelArg) F(clReleaseKernel)                   \
-                                                F(clEnqueueNDRangeKernel) F(clGetEventInfo)        \
-                                                    F(clGetEventProfilingInfo) F(clReleaseEvent)
+    F(clGetPlatformInfo)                                                                           \
+    F(clGetDeviceIDs) F(clGetDeviceInfo) F(clCreateContext) F(clRetainContext) F(clReleaseContext) \
+        F(clCreateCommandQueue) F(clGetCommandQueueInfo) F(clRetainCommandQueue)                   \
+            F(clReleaseCommandQueue) F(clFlush) F(clFinish) F(clCreateBuffer) F(clCreateSubBuffer) \
+                F(clCreateImage) F(clGetMemObjectInfo) F(clReleaseMemObject)                       \
+                    F(clEnqueueReadBuffer) F(clEnqueueWriteBuffer) F(clEnqueueCopyBuffer)          \
+                        F(clEnqueueFillBuffer) F(clEnqueueMapBuffer) F(clEnqueueUnmapMemObject)    \
+                            F(clCreateProgramWithSource) F(clCreateProgramWithBinary)              \
+                                F(clBuildProgram) F(clGetProgramInfo) F(clGetProgramBuildInfo)     \
+                                    F(clReleaseProgram) F(clCreateKernel) F(clGetKernelInfo)       \
+                                        F(clGetKernelWorkGroupInfo) F(clSetKernelArg)              \
+                                            F(clReleaseKernel) F(clEnqueueNDRangeKernel)           \
+                                                F(clGetEventInfo) F(clGetEventProfilingInfo)       \
+                                                    F(clReleaseEvent)
 
 typedef struct opencl_api {
 #define F(name) __typeof__(name) *(name);
