@@ -75,7 +75,7 @@ tfk_status tfk_channel_receive(int channel, json_t **message, tfk_text *bytes, t
     return status;
 }
 
-json_t *tfk_reply_create(tfk_status status, const tfk_error *err) {
+json_t *tfk_response_create(tfk_status status, const tfk_error *err) {
     if (!status) return json_object();
     if (!tfk_is_fault(status))
         return json_pack("{si so}", "error", (int)status, "log", tfk_json_text(err->message));
@@ -83,17 +83,17 @@ json_t *tfk_reply_create(tfk_status status, const tfk_error *err) {
                      status == TFK_MISMATCH, "log", tfk_json_text(err->message));
 }
 
-tfk_status tfk_reply_error(const json_t *reply, tfk_error *err) {
+tfk_status tfk_response_error(const json_t *reply, tfk_error *err) {
     tfk_status status = (tfk_status)tfk_json_get_int(reply, "error");
     return status ? tfk_fail(err, status, "%s", tfk_json_get_text(reply, "log")) : TFK_OK;
 }
 
-json_t *tfk_reply_timeout(double deadline_ms, bool in_compile) {
+json_t *tfk_response_timeout(double deadline_ms, bool in_compile) {
     tfk_error cause;
     tfk_status fault =
         tfk_fail(&cause, TFK_FAULT(TIMEOUT), "it was still %s after %g s, and was stopped",
                  in_compile ? "compiling" : "running", deadline_ms / 1e3);
-    json_t *reply = tfk_reply_create(fault, &cause);
+    json_t *reply = tfk_response_create(fault, &cause);
     tfk_json_put(&reply, "figures",
                  json_pack("{sf si}", "deadline_ms", deadline_ms, "in_compile", in_compile));
     return reply;

@@ -15,9 +15,9 @@ tfk_status tfk_channel_receive(int channel, json_t **message, tfk_text *bytes, t
 
 /* A reply that reports `status`: an error of the tuner, a candidate's fault with its log, or
  * success. NULL if memory ran out. */
-json_t *tfk_reply_create(tfk_status status, const tfk_error *err);
-json_t *tfk_reply_timeout(double deadline_ms, bool in_compile);
+json_t *tfk_response_create(tfk_status status, const tfk_error *err);
+json_t *tfk_response_timeout(double deadline_ms, bool in_compile);
 /* The tuner's error in a reply, or TFK_OK. */
-tfk_status tfk_reply_error(const json_t *reply, tfk_error *err);
+tfk_status tfk_response_error(const json_t *reply, tfk_error *err);
 
 #endif

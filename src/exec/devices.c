@@ -19,7 +19,7 @@ static tfk_status await_devices(tfk_runner *runner, tfk_site *site, json_t **dev
         TFK_TRY(tfk_site_await(runner, site, &reply, err));
         *devices = json_incref(json_object_get(reply, "devices"));
         tfk_status status = TFK_OK;
-        if (!*devices && (!tfk_reply_is_unfair(reply) || attempt == TFK_MAX_ATTEMPTS)) {
+        if (!*devices && (!tfk_response_is_unfair(reply) || attempt == TFK_MAX_ATTEMPTS)) {
             status =
                 tfk_fail(err, TFK_UNAVAILABLE, "the %s driver failed while listing its devices: %s",
                          site->backend->name, tfk_json_get_text(reply, "log"));

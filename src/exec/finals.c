@@ -65,7 +65,7 @@ static tfk_status time_in_turns(tfk_runner *runner, finals *field, bool *again, 
     TFK_TRY(tfk_site_perform(runner, &runner->main, TFK_SITE_CHECKING, request, field->running,
                              running, &reply, err));
     runner->busy_ms += fmax(0, tfk_json_get_number(reply, "busy_ms"));
-    *again = tfk_reply_outcome(reply) != TFK_OUTCOME_CORRECT;
+    *again = tfk_response_outcome(reply) != TFK_OUTCOME_CORRECT;
     size_t culprit = (size_t)tfk_json_get_int(reply, "candidate") % running;
     tfk_status status = TFK_OK;
     for (size_t i = 0, place = 0; i < field->count && !status; i++) {

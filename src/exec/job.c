@@ -135,7 +135,7 @@ tfk_status tfk_job_plan(tfk_runner *runner, tfk_job *job, bool of_reference, boo
     job->plan = json_pack("{so so sb}", "steps", plan.steps, "operands", plan.operands,
                           "by_launcher", problem->launcher && !of_reference);
     if (status == TFK_INVALID) {
-        job->refusal = tfk_reply_create(TFK_FAULT(LAUNCH), &cause);
+        job->refusal = tfk_response_create(TFK_FAULT(LAUNCH), &cause);
     } else if (status) {
         return tfk_fail(err, status, "%s", cause.message);
     }
@@ -201,7 +201,7 @@ static tfk_status gather_log(const tfk_job *job, const json_t *reply, tfk_trial 
 static tfk_status fill_trial(tfk_runner *runner, const tfk_job *job, const json_t *reply,
                              tfk_trial *trial, tfk_error *err) {
     const tfk_problem *problem = runner->problem;
-    trial->outcome = tfk_reply_outcome(reply);
+    trial->outcome = tfk_response_outcome(reply);
     if (trial->outcome != TFK_OUTCOME_CORRECT) trial->time_ms = NAN;
     TFK_TRY(tfk_config_copy(job->config, &trial->config, err));
     TFK_TRY(tfk_figures_read_json(&trial->figures, json_object_get(reply, "figures"), err));

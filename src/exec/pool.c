@@ -80,7 +80,7 @@ static tfk_status settle(tfk_pool *pool, compiler *worker, json_t *result, tfk_e
     tfk_artifact *artifact = worker->building;
     worker->building = NULL;
     artifact->started = false;
-    tfk_status status = tfk_reply_error(result, err);
+    tfk_status status = tfk_response_error(result, err);
     if (result && !status) {
         artifact->done = true;
         artifact->result = json_incref(result);
@@ -108,13 +108,13 @@ static tfk_status settle_death(tfk_pool *pool, compiler *worker, tfk_error *err)
         return settle(pool, worker, NULL, err);
     tfk_error cause;
     tfk_status fault = tfk_fail(&cause, TFK_FAULT(COMPILE), "the compiler %s", ending.description);
-    return settle(pool, worker, tfk_reply_create(fault, &cause), err);
+    return settle(pool, worker, tfk_response_create(fault, &cause), err);
 }
 
 static tfk_status settle_overdue(tfk_pool *pool, compiler *worker, tfk_error *err) {
     double deadline_ms = worker->building->deadline_ms;
     tfk_worker_stop(&worker->worker, NULL);
-    return settle(pool, worker, tfk_reply_timeout(deadline_ms, true), err);
+    return settle(pool, worker, tfk_response_timeout(deadline_ms, true), err);
 }
 
 static tfk_artifact *next_to_build(const tfk_pool *pool) {

@@ -32,7 +32,8 @@ static tfk_status establish(tfk_runner *runner, tfk_job *job, bool patient, json
         if (!runner->poison || !tfk_json_get_bool(*reply, "probing_poison")) break;
         json_decref(*reply);
     }
-    runner->judged = runner->main.has_reference = tfk_reply_outcome(*reply) == TFK_OUTCOME_CORRECT;
+    runner->judged = runner->main.has_reference =
+        tfk_response_outcome(*reply) == TFK_OUTCOME_CORRECT;
     return TFK_OK;
 }
 
@@ -46,7 +47,7 @@ static tfk_status try_job(tfk_runner *runner, tfk_job *job, bool as_reference, j
     TFK_TRY(as_reference ? establish(runner, job, false, &reply, err)
                          : tfk_site_perform(runner, &runner->main, TFK_SITE_CHECKING,
                                             once_request(), &job, 1, &reply, err));
-    if (tfk_reply_outcome(reply) == TFK_OUTCOME_CORRECT) {
+    if (tfk_response_outcome(reply) == TFK_OUTCOME_CORRECT) {
         json_decref(reply);
         return TFK_OK;
     }
@@ -108,7 +109,7 @@ static tfk_status find_default(tfk_runner *runner, default_search *search, bool 
         json_t *failure = NULL;
         tfk_status status = try_job(runner, *job, as_reference, &failure, err);
         search->mismatches += tfk_json_get_bool(failure, "mismatch");
-        search->timeouts += tfk_reply_outcome(failure) == TFK_OUTCOME_TIMEOUT;
+        search->timeouts += tfk_response_outcome(failure) == TFK_OUTCOME_TIMEOUT;
         if (!status && !failure) {
             *found = *job;
             *job = NULL;
@@ -140,12 +141,12 @@ static tfk_status choose_default(tfk_runner *runner, const tfk_index *preferred,
 }
 
 static tfk_status blame_reference(const tfk_runner *runner, const json_t *reply, tfk_error *err) {
-    if (tfk_reply_outcome(reply) == TFK_OUTCOME_CORRECT) return TFK_OK;
+    if (tfk_response_outcome(reply) == TFK_OUTCOME_CORRECT) return TFK_OK;
     const char *path = runner->problem->path;
     return tfk_fail(err, TFK_INVALID,
                     "%s%sthe Reference kernel failed (%s), so nothing can be checked: %s",
-                    path ? path : "", path ? ": " : "", tfk_outcome_name(tfk_reply_outcome(reply)),
-                    tfk_json_get_text(reply, "log"));
+                    path ? path : "", path ? ": " : "",
+                    tfk_outcome_name(tfk_response_outcome(reply)), tfk_json_get_text(reply, "log"));
 }
 
 /* Runs a reference kernel: where it judges candidates, or on another back end into the data file.

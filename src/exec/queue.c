@@ -146,7 +146,8 @@ static void account(tfk_runner *runner, const json_t *reply) {
 }
 
 static void mark_hopeless(const tfk_runner *runner, json_t *reply) {
-    if (tfk_reply_outcome(reply) != TFK_OUTCOME_TIMEOUT || runner->settings.timeout_ms > 0) return;
+    if (tfk_response_outcome(reply) != TFK_OUTCOME_TIMEOUT || runner->settings.timeout_ms > 0)
+        return;
     json_object_set_new(json_object_get(reply, "figures"), "hopeless", json_integer(1));
 }
 
@@ -159,9 +160,9 @@ static tfk_status follow(tfk_runner *runner, double wait_ms, tfk_job **settled, 
     runner->measuring = NULL;
     account(runner, *reply);
     bool profiler_failed =
-        job->task == TFK_TASK_PROFILE && tfk_reply_outcome(*reply) == TFK_OUTCOME_CRASH;
-    if (status ||
-        ((tfk_reply_is_unfair(*reply) || profiler_failed) && ++job->attempts < TFK_MAX_ATTEMPTS)) {
+        job->task == TFK_TASK_PROFILE && tfk_response_outcome(*reply) == TFK_OUTCOME_CRASH;
+    if (status || ((tfk_response_is_unfair(*reply) || profiler_failed) &&
+                   ++job->attempts < TFK_MAX_ATTEMPTS)) {
         json_decref(*reply);
         *reply = NULL;
         put_back(runner, job);

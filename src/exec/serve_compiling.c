@@ -67,7 +67,7 @@ static bool answer(int channel, const json_t *request, const char *source) {
     const char *key = tfk_json_get_text(request, "cache_key");
     bool cached = *key && tfk_cache_read(key, &binary, &log);
     tfk_status status = cached ? TFK_OK : compile(request, source, &binary, &log, &err);
-    json_t *reply = tfk_reply_create(status, &err);
+    json_t *reply = tfk_response_create(status, &err);
     if (!status || tfk_is_fault(status))
         tfk_json_put(&reply, "log", tfk_json_text(tfk_text_string(&log)));
     tfk_json_put(&reply, "cached", json_boolean(cached));

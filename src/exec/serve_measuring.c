@@ -199,7 +199,7 @@ static bool answer(server *self) {
     if (lock >= 0) close(lock);
     tfk_progress_enter(bench->progress, TFK_PHASE_WAITING);
 
-    json_t *reply = self->result ? tfk_reply_create(status, &err) : NULL;
+    json_t *reply = self->result ? tfk_response_create(status, &err) : NULL;
     json_object_update(reply, self->result);
     json_decref(self->result);
     tfk_json_put(&reply, "busy_ms", json_real(tfk_clock_ms() - started_ms));

@@ -80,7 +80,7 @@ static tfk_status give_up_on(tfk_runner *runner, tfk_site *site, json_t *timeout
     ++*(site->profiles ? &runner->profiler_restarts : &runner->restarts);
     tfk_error cause;
     tfk_status crash = tfk_fail(&cause, TFK_FAULT(CRASH), "it %s", ending.description);
-    *out = timeout ? timeout : tfk_reply_create(crash, &cause);
+    *out = timeout ? timeout : tfk_response_create(crash, &cause);
     tfk_json_put(out, "from_outside", json_boolean(ending.from_outside));
     tfk_json_put(out, "candidate", json_integer(candidate));
     tfk_json_put(out, "probing_poison", json_boolean(probing_poison));
@@ -95,7 +95,7 @@ static tfk_status check_deadline(tfk_runner *runner, tfk_site *site, json_t **re
     if (site->attached || phase == TFK_PHASE_WAITING ||
         tfk_clock_ms() - site->worker.progress->since_ms <= deadline_ms)
         return TFK_OK;
-    json_t *timeout = tfk_reply_timeout(deadline_ms, phase == TFK_PHASE_COMPILING);
+    json_t *timeout = tfk_response_timeout(deadline_ms, phase == TFK_PHASE_COMPILING);
     return timeout ? give_up_on(runner, site, timeout, reply, err) : tfk_no_memory(err);
 }
 
@@ -104,14 +104,14 @@ static tfk_status take_reply(tfk_runner *runner, tfk_site *site, json_t **reply,
     const json_t *warnings = json_object_get(*reply, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)
         tfk_runner_warn(runner, "%s", json_string_value(json_array_get(warnings, i)));
-    tfk_status status = tfk_reply_error(*reply, err);
-    if (tfk_reply_outcome(*reply)) {
+    tfk_status status = tfk_response_error(*reply, err);
+    if (tfk_response_outcome(*reply)) {
         tfk_json_put(reply, "candidate", json_integer(site->worker.progress->candidate));
         tfk_json_put(reply, "probing_poison", json_boolean(site->worker.progress->probing_poison));
     }
     /* After a fault on the device, only a new process can use it again. */
     bool spoilt =
-        tfk_reply_outcome(*reply) == TFK_OUTCOME_CRASH || tfk_json_get_bool(*reply, "tainted");
+        tfk_response_outcome(*reply) == TFK_OUTCOME_CRASH || tfk_json_get_bool(*reply, "tainted");
     if (spoilt || status) tfk_site_stop(runner, site, NULL);
     *(site->profiles ? &runner->profiler_restarts : &runner->restarts) += spoilt;
     if (status) {
@@ -207,10 +207,10 @@ tfk_status tfk_site_make_ready(tfk_runner *runner, tfk_site *site, tfk_site_mode
         TFK_TRY(tfk_site_await(runner, site, &reply, err));
         site->open = site->worker.running;
         tfk_status status = TFK_OK;
-        if (tfk_reply_outcome(reply)) {
+        if (tfk_response_outcome(reply)) {
             tfk_site_stop(runner, site, NULL);
             /* Kills from outside pass; what fails by itself will again. */
-            failures += tfk_reply_is_unfair(reply) ? 1 : 8;
+            failures += tfk_response_is_unfair(reply) ? 1 : 8;
         }
         if (failures >= 16) {
             status =
@@ -232,7 +232,7 @@ tfk_status tfk_site_perform(tfk_runner *runner, tfk_site *site, tfk_site_mode mo
         status = tfk_site_make_ready(runner, site, mode, err);
         if (!status) status = tfk_site_send(runner, site, json_copy(request), jobs, count, err);
         if (!status) status = tfk_site_await(runner, site, reply, err);
-        if (!tfk_reply_is_unfair(*reply)) break;
+        if (!tfk_response_is_unfair(*reply)) break;
     }
     json_decref(request);
     return status;

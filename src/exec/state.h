@@ -167,11 +167,11 @@ tfk_status tfk_site_perform(tfk_runner *runner, tfk_site *site, tfk_site_mode mo
 
 enum { TFK_MAX_ATTEMPTS = 3 };
 
-static inline tfk_outcome tfk_reply_outcome(const json_t *reply) {
+static inline tfk_outcome tfk_response_outcome(const json_t *reply) {
     return (tfk_outcome)tfk_json_get_int(reply, "outcome");
 }
 
-static inline bool tfk_reply_is_unfair(const json_t *reply) {
+static inline bool tfk_response_is_unfair(const json_t *reply) {
     return tfk_json_get_bool(reply, "from_outside") || tfk_json_get_bool(reply, "tainted");
 }
 
