@@ -95,7 +95,7 @@ def replay(tunefork: Command, data: Path, seeds: int) -> None:
 def train_on_gpu(tunefork: Command, problem: Path, size: str, profiles: int) -> None:
     start = time.monotonic()
     flags = ["--searcher", "random", "--max-trials", profiles, "--profile", "all", "--size", size]
-    summary = tunefork("tune", problem, *flags, "--db", "train.db")
+    summary = tunefork("tune", problem, *flags, "--no-finals", "--db", "train.db")
     report = tunefork("train", "--db", "train.db", "--output", "gemm.json")
     print(
         f"{report['source']['device']}: {report['profiles']} plausible profiles of "
@@ -108,7 +108,7 @@ def train_on_gpu(tunefork: Command, problem: Path, size: str, profiles: int) -> 
 
 def search_on_gpu(tunefork: Command, problem: Path, *flags: object) -> list[tuple[float, float]]:
     """The moment and the best time so far, after each trial or profile."""
-    tunefork("tune", problem, *flags, "--db", ":memory:", "--log", "log.csv")
+    tunefork("tune", problem, *flags, "--no-finals", "--db", ":memory:", "--log", "log.csv")
     with (tunefork.folder / "log.csv").open() as log:
         return [
             (float(row["elapsed_s"]), float(row["best"] or "inf")) for row in csv.DictReader(log)
@@ -157,7 +157,7 @@ def main() -> None:
     live.add_argument("--train-size", default="1024x1024x1024")
     live.add_argument("--size", default="2048x2048x2048")
     live.add_argument("--profiles", type=int, default=200)
-    live.add_argument("--trials", type=int, default=60)
+    live.add_argument("--trials", type=int, default=50)
     live.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
