@@ -4,7 +4,8 @@
 
 /* Marks a call that has no slot, because too many are open. */
 #define UNTRACKED (UINT64_C(1) << 63)
-#define NUMBER(call) ((call) & ((UINT64_C(1) << TFK_CALL_BITS) - 1))
+/* Any other is its region's tag, its number, and its slot. */
+#define UNTAGGED(call) ((call) & ((UINT64_C(1) << TFK_CALL_BITS) - 1))
 
 enum {
     ABANDONED_AFTER = 32 * TFK_OPEN_CALLS, /* calls, if one has still not finished by then */
@@ -30,6 +31,7 @@ static void learn(tfk_region *region, tfk_slot *slot) {
     region->open_calls--;
     if (!slot->context || slot->context->policy.round != slot->round) return;
     tfk_policy *policy = &slot->context->policy;
+    if (slot->sample.cost_ms < INFINITY && tfk_policy_can_skip(policy)) return;
     size_t best = policy->best;
     tfk_policy_tell(policy, &slot->sample);
     if (policy->best != best && policy->round == slot->round)
@@ -38,13 +40,16 @@ static void learn(tfk_region *region, tfk_slot *slot) {
 
 /* Old calls keep their slots, since with late costs they are the next to teach something. */
 static tfk_slot *claim_slot(tfk_region *region) {
-    tfk_slot *slot = &region->slots[region->calls % TFK_OPEN_CALLS];
+    /* While calls do not overlap, they all use one slot, which stays in the cache. */
+    size_t position = region->open_calls == 0 ? 0 : region->calls % TFK_OPEN_CALLS;
+    tfk_call call = region->tag | UNTAGGED(region->calls * TFK_OPEN_CALLS + position);
+    tfk_slot *slot = &region->slots[position];
     if (slot->call != 0) {
-        if (NUMBER(region->calls - slot->call) < ABANDONED_AFTER) return NULL;
+        if (UNTAGGED(call - slot->call) / TFK_OPEN_CALLS < ABANDONED_AFTER) return NULL;
         learn(region, slot);
     }
     region->open_calls++;
-    slot->call = region->tag | NUMBER(region->calls);
+    slot->call = call;
     slot->context = NULL;
     slot->start_ms = NAN;
     slot->sample = (tfk_sample){.cost_ms = NAN};

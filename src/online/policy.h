@@ -75,6 +75,8 @@ typedef struct tfk_policy {
     float size_spread, size_trend; /* sums for the power of the size by which costs grow */
     float rise, fall;              /* cumulative sums that watch the best's cost */
 
+    uint32_t skips_left;
+
     bool changed; /* since it was saved */
 } tfk_policy;
 
@@ -114,6 +116,13 @@ void tfk_policy_tell(tfk_policy *policy, const tfk_sample *sample);
 /* Whether the best is all there is to run. */
 static inline bool tfk_policy_is_settled(const tfk_policy *policy) {
     return policy->phase == TFK_SETTLED && policy->calls < policy->reopen_at;
+}
+
+/* Whether a finite cost need not be told. While all is calm, watching one in five is enough. */
+static inline bool tfk_policy_can_skip(tfk_policy *policy) {
+    if (policy->skips_left == 0 || policy->phase != TFK_SETTLED) return false;
+    policy->skips_left--;
+    return true;
 }
 
 /* Whether other work on the machine seems to get into the costs. */

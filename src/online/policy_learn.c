@@ -169,7 +169,10 @@ static void tell_cost(tfk_policy *policy, tfk_arm *arm, const tfk_sample *sample
         tfk_policy_look_again(policy);
         return;
     }
-    if (is_best && arm->count == LEVEL_SAMPLES) return;
+    if (is_best && arm->count == LEVEL_SAMPLES) {
+        if (is_settled && policy->rise + policy->fall < 0.05F) policy->skips_left = 4;
+        return;
+    }
     if (arm->count > 0 && !isnan(arm->last_cost))
         learn_from_repeat(policy, arm, measured, sample->size);
     arm->last_cost = measured;
