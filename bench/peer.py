@@ -1,6 +1,6 @@
 """Runs Kernel Tuner on one of our problem files, and prints what each configuration cost it.
 
-    python bench/peer.py PROBLEM LANG SECONDS
+    python bench/peer.py PROBLEM LANG COUNT
 
 It samples at random and checks each output against the reference kernel's. It times each
 configuration once rather than seven times, which is its fastest setting. Expressions are evaluated
@@ -8,6 +8,7 @@ by Python, so use only files that you trust.
 """
 
 import json
+import random
 import sys
 import time
 import warnings
@@ -48,13 +49,13 @@ class Problem:
         return int(eval(str(expression), {"ProblemSize": self.kernel.get("ProblemSize")}))
 
     def arguments(self) -> list[Any]:
-        random = np.random.default_rng(0)
+        generator = np.random.default_rng(0)
         made: list[Any] = []
         for argument in self.kernel["Arguments"]:
             if argument["MemoryType"] == "Scalar":
                 made.append(np.int32(self.evaluate(argument["FillValue"])))
             elif argument["FillType"] == "Random":
-                made.append(random.random(self.evaluate(argument["Size"]), np.float32))
+                made.append(generator.random(self.evaluate(argument["Size"]), np.float32))
             else:
                 made.append(np.zeros(self.evaluate(argument["Size"]), np.float32))
         return made
@@ -84,7 +85,7 @@ class Problem:
         return options | source | divisors | {"problem_size": size}
 
 
-def sample(problem: Problem, lang: str, seconds: float) -> dict[str, Any]:
+def sample(problem: Problem, lang: str, count: int) -> dict[str, Any]:
     arguments = problem.arguments()
     reference = problem.launch(problem.kernel["Reference"]["KernelName"], lang)
     outputs = kernel_tuner.run_kernel(
@@ -100,6 +101,8 @@ def sample(problem: Problem, lang: str, seconds: float) -> dict[str, Any]:
         finished.append(time.perf_counter() - STARTED)
         return 0
 
+    np.random.seed(0)
+    random.seed(0)
     results, _ = kernel_tuner.tune_kernel(
         **problem.launch(problem.kernel["KernelName"], lang),
         arguments=[
@@ -111,7 +114,7 @@ def sample(problem: Problem, lang: str, seconds: float) -> dict[str, Any]:
         atol=1e-4 * max(float(np.abs(a).mean()) for a in answer if a is not None),
         iterations=1,
         strategy="random_sample",
-        strategy_options={"time_limit": seconds, "fraction": 1.0},
+        strategy_options={"max_fevals": count + 1},
         metrics={"noted": note_the_time},
         quiet=True,
     )
@@ -133,5 +136,5 @@ def sample(problem: Problem, lang: str, seconds: float) -> dict[str, Any]:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    costs = sample(Problem(Path(sys.argv[1])), sys.argv[2], float(sys.argv[3]))
+    costs = sample(Problem(Path(sys.argv[1])), sys.argv[2], int(sys.argv[3]))
     print("\n" + json.dumps(costs))

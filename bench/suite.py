@@ -34,28 +34,33 @@ def record_path(records: Path, problem: Path, kind: str) -> Path:
     return records / f"{problem.parent.name}-{problem.stem}.{kind}.json"
 
 
+def cold_environment(folder: str) -> dict[str, str]:
+    caches = {"XDG_CACHE_HOME": folder, "CUPY_CACHE_DIR": folder, "CUDA_CACHE_DISABLE": "1"}
+    return dict(os.environ) | caches
+
+
 def run_cold(command: list[Any], cache: str | None = None) -> tuple[Any, float]:
     """The JSON that a command prints last, and its wall time. Every compiler's cache is empty."""
+    words = list(map(str, command))
     with tempfile.TemporaryDirectory() as folder:
-        caches = {
-            "XDG_CACHE_HOME": cache or folder,
-            "CUPY_CACHE_DIR": folder,
-            "CUDA_CACHE_DISABLE": "1",
-        }
-        words = list(map(str, command))
+        environment = cold_environment(cache or folder)
         start = time.perf_counter()
-        done = subprocess.run(words, env=os.environ | caches, capture_output=True, text=True)
+        done = subprocess.run(words, env=environment, capture_output=True, text=True)
         seconds = time.perf_counter() - start
     if done.returncode != 0:
         raise SystemExit(f"{' '.join(words)} failed:\n{done.stderr[-3000:]}")
     return json.loads(done.stdout[done.stdout.rfind("\n{") + 1 :]), seconds
 
 
+def config_of(log_row: list[str]) -> Config:
+    return tuple(map(int, log_row[LOG_COLUMNS:]))
+
+
 @dataclass
 class Run:
     summary: dict[str, Any]
     seconds: float
-    trials: list[tuple[Config, float | None, float]]  # with time in ms and elapsed seconds
+    trials: list[tuple[Config, float | None]]  # with the time in ms
 
     @property
     def winner(self) -> Config:
@@ -68,15 +73,8 @@ def tune(problem: Path, *flags: Any, cache: str | None = None) -> Run:
         fixed = ["--json", "--quiet", "--db", Path(folder) / "results.db", "--log", log]
         summary, seconds = run_cold([COMMAND, "tune", problem, *fixed, *flags], cache)
         rows = list(csv.reader(log.read_text().splitlines()))
-    time_at, elapsed_at = rows[0].index("time_ms"), rows[0].index("elapsed_s")
-    trials = [
-        (
-            tuple(map(int, row[LOG_COLUMNS:])),
-            float(row[time_at]) if row[time_at] else None,
-            float(row[elapsed_at]),
-        )
-        for row in rows[1:]
-    ]
+    at = rows[0].index("time_ms")
+    trials = [(config_of(row), float(row[at]) if row[at] else None) for row in rows[1:]]
     return Run(summary, seconds, trials)
 
 

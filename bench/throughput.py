@@ -8,9 +8,9 @@ start-up out, and is that of the fastest of its back ends that is installed. Wit
 Tunefork tries every configuration, and the recording is kept for time_to_best.py and trust.py.
 """
 
-import importlib.util
 import json
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -25,15 +25,19 @@ PEER_BACKENDS = {
 }
 
 
-def fastest_peer(problem: Path, seconds: float) -> dict[str, Any]:
+def run_peer(problem: Path, lang: str, count: int) -> dict[str, Any]:
+    costs: dict[str, Any]
+    costs, _ = run_cold([sys.executable, ROOT / "bench" / "peer.py", problem, lang, count])
+    return costs
+
+
+def fastest_peer(problem: Path, count: int, chosen: dict[str, str]) -> dict[str, Any]:
+    """Its back ends race on each language's first problem, over the same configurations."""
     language = json.loads(problem.read_text())["KernelSpecification"]["Language"]
-    tried = [
-        run_cold([sys.executable, ROOT / "bench" / "peer.py", problem, lang, seconds])[0]
-        for lang, module in PEER_BACKENDS[language].items()
-        if importlib.util.find_spec(module)
-    ]
-    fastest: dict[str, Any] = min(tried, key=lambda costs: costs["each_s"])
-    return fastest
+    if language not in chosen:
+        present = [lang for lang, needs in PEER_BACKENDS[language].items() if find_spec(needs)]
+        chosen[language] = min(present, key=lambda lang: run_peer(problem, lang, 3)["each_s"])
+    return run_peer(problem, chosen[language], count)
 
 
 def share_of_limit(run: Run) -> float:
@@ -46,27 +50,31 @@ def share_of_limit(run: Run) -> float:
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--seconds", type=float, help="sample for this long instead")
-    options.add_argument("--peer-seconds", type=float, default=10)
+    options.add_argument("--peer-count", type=int, default=20, help="configurations to time it on")
+    options.add_argument("--single-seconds", type=float, default=6, help="for the run with one job")
     given = options.parse_args()
     ratios = []
+    chosen: dict[str, str] = {}
     for problem in given.problems:
-        peer = fastest_peer(problem, given.seconds or given.peer_seconds)
+        peer = fastest_peer(problem, given.peer_count, chosen)
         budget = ["--max-time", given.seconds] if given.seconds else ["--max-fraction", 1]
-        run = tune(problem, "--searcher", "random", *budget)
-        alone = ["--jobs", 1, "--no-finals", "--max-time", given.seconds or given.peer_seconds]
+        database = record_path(given.records, problem, "run").with_suffix(".db")
+        database.unlink(missing_ok=True)
+        run = tune(problem, "--searcher", "random", "--db", database, *budget)
+        alone = ["--jobs", 1, "--no-finals", "--max-time", given.seconds or given.single_seconds]
         single = tune(problem, "--searcher", "random", *alone)
         if not given.seconds:
-            times = [trial[:2] for trial in run.trials]
-            record_path(given.records, problem, "times").write_text(json.dumps(times))
+            record_path(given.records, problem, "times").write_text(json.dumps(run.trials))
             record_path(given.records, problem, "peer").write_text(json.dumps(peer))
         rate = len(run.trials) / run.seconds
+        binaries = run.summary["breakdown"]["distinct_binaries"]
         unchecked_s = peer["each_s"] - peer["verify_s"]
         single_rate = len(single.trials) / single.seconds
         ratios.append((rate * peer["each_s"], rate * unchecked_s, single_rate * peer["each_s"]))
         print(
             f"{problem.parent.name}/{problem.name} on {run.summary['device']['name']}:",
             f"{run.summary['outcomes']} in {run.seconds:.1f} s, {rate:.2f}/s,",
-            f"{run.summary['breakdown']['distinct_binaries'] / run.seconds:.2f} distinct binaries/s,",
+            f"{binaries / run.seconds:.2f} distinct binaries/s,",
             f"{share_of_limit(run):.0%} of the limit; with one job {single_rate:.2f}/s",
         )
         print("   ", {name: round(value) for name, value in run.summary["breakdown"].items()})

@@ -8,6 +8,7 @@ configuration, the kernel's own time, and the strategy's time. For both, the rec
 configurations are near the best. `--only` runs one side, so that the replay need not hold a GPU.
 """
 
+import csv
 import json
 import random
 import tempfile
@@ -18,9 +19,10 @@ from io import StringIO
 from math import inf
 from pathlib import Path
 from statistics import geometric_mean, median
+from subprocess import PIPE, Popen
 from typing import Any
 
-from suite import Config, parser, read_times, record_path, tune
+from suite import COMMAND, Config, cold_environment, config_of, parser, read_times, record_path
 
 STRATEGIES = (
     "random_sample genetic_algorithm greedy_ils greedy_mls mls ordered_greedy_mls pso "
@@ -37,13 +39,20 @@ def near_best(times: Times) -> set[Config]:
 
 
 def run_tunefork(problem: Path, times: Times, seed: int) -> float:
+    """Watches the search's log from outside, until a near-best configuration has been measured."""
     good = near_best(times)
-    run = tune(problem, "--seed", seed, "--no-finals", "--max-trials", GIVE_UP_AFTER)
-    # What the run's own clock misses, at either end, is charged to its start.
-    unseen = run.seconds - run.summary["breakdown"]["total_ms"] / 1e3
-    return min(
-        (elapsed + unseen for config, _, elapsed in run.trials if config in good), default=inf
-    )
+    flags = f"--quiet --log /dev/stdout --no-finals --seed {seed} --max-trials {GIVE_UP_AFTER}"
+    with tempfile.TemporaryDirectory() as folder:
+        words = [str(COMMAND), "tune", str(problem), "--db", f"{folder}/results.db", *flags.split()]
+        start = time.perf_counter()
+        with Popen(words, env=cold_environment(folder), stdout=PIPE, text=True) as process:
+            for row in csv.reader(process.stdout or []):
+                if "correct" in row and config_of(row) in good:
+                    seconds = time.perf_counter() - start
+                    process.terminate()
+                    process.communicate()
+                    return seconds
+    return inf
 
 
 class Finished(BaseException):

@@ -87,8 +87,8 @@ def check_near_equals(faster: int = 37) -> None:
         flags = ["--searcher", "random", "--max-fraction", "1"]
         runs = [tune(problem, *flags, "--seed", seed, cache=folder) for seed in range(20)]
     print(
-        f"among {runs[0].summary['breakdown']['distinct_binaries']} distinct binaries, the one that is",
-        f"{median(run.summary['best']['gain'] for run in runs) - 1:.1%} faster",
+        f"among {runs[0].summary['breakdown']['distinct_binaries']} distinct binaries,",
+        f"the one that is {median(run.summary['best']['gain'] for run in runs) - 1:.1%} faster",
         f"won {sum(run.winner == (faster,) for run in runs)} times in 20",
     )
 

@@ -1,5 +1,6 @@
 /* Compiles CUDA with NVRTC, straight to a cubin. */
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,8 +30,16 @@ static struct nvrtc {
     NVRTC_FUNCTIONS(F)
 #undef F
     int version; /* 1204 for 12.4; 0 if it is missing */
-    bool needs_full_headers;
 } nvrtc;
+
+/* Two options save time and leave the kernel's machine code as it is. -minimal omits declarations
+ * that few kernels use, and ptxas's --entry skips the file's other kernels, but needs the linker's
+ * name before the compile that yields it. So each is tried, and given up once it has cost a second
+ * compile. */
+static struct {
+    bool no_minimal, no_entry;
+    char entry[256], lowered[512]; /* from the last compile */
+} shortcuts;
 
 static void load_nvrtc(void) {
     static const tfk_import imports[] = {
@@ -108,6 +117,7 @@ static tfk_status compile_once(const tfk_unit *build, const tfk_strings *options
     tfk_status status = nvrtc.nvrtcCompileProgram(program, (int)count, options->items)
                             ? tfk_fail(err, TFK_FAULT(COMPILE), "NVRTC could not compile it")
                             : TFK_OK;
+    tfk_text_clear(binary);
     tfk_text_clear(log);
     fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, log);
     log->size = strlen(tfk_text_string(log));
@@ -127,6 +137,18 @@ static tfk_status compile_once(const tfk_unit *build, const tfk_strings *options
     return status;
 }
 
+static const char *first_linker_name(const tfk_text *binary) {
+    return binary->failed ? "" : strchr(binary->data, '\0') + 1;
+}
+
+/* The linker's name that the unit's one kernel is likely to get, or NULL. */
+static const char *expected_name(const tfk_unit *build) {
+    const char *entry = tfk_build_entry(build, 0);
+    if (shortcuts.no_entry || json_array_size(build->kernels) != 1) return NULL;
+    if (strcmp(entry, shortcuts.entry) == 0) return shortcuts.lowered;
+    return strstr(build->source, "extern \"C\"") && !strpbrk(entry, "<:") ? entry : NULL;
+}
+
 tfk_status tfk_cuda_compile(const tfk_device *device, const tfk_unit *build, tfk_text *binary,
                             tfk_text *log, tfk_error *err) {
     const char *architecture = *build->architecture ? build->architecture : device->architecture;
@@ -135,14 +157,23 @@ tfk_status tfk_cuda_compile(const tfk_device *device, const tfk_unit *build, tfk
     tfk_strings options = {0};
     gather_options(build, architecture, &options);
     size_t count = options.count;
-    /* -minimal leaves out declarations that few kernels use, which saves parsing them and gives the
-     * same machine code. A kernel that needs them fails, and is compiled again with them. */
-    tfk_strings_add(&options, "-minimal");
-    bool minimal = nvrtc.version >= FIRST_WITH_MINIMAL && !nvrtc.needs_full_headers;
-    tfk_status status = compile_once(build, &options, count + minimal, binary, log, err);
-    if (minimal && status == TFK_FAULT(COMPILE) && !strstr(tfk_text_string(log), "ptxas error")) {
+    const char *expected = expected_name(build);
+    if (nvrtc.version >= FIRST_WITH_MINIMAL && !shortcuts.no_minimal)
+        tfk_strings_add(&options, "-minimal");
+    if (expected) tfk_strings_adopt(&options, tfk_format("-Xptxas=--entry=%s", expected));
+    tfk_status status = compile_once(build, &options, options.count, binary, log, err);
+    bool refused_for_resources = strstr(tfk_text_string(log), "ptxas error");
+    bool doubtful = status ? status == TFK_FAULT(COMPILE) && !refused_for_resources
+                           : expected && strcmp(expected, first_linker_name(binary)) != 0;
+    if (doubtful && options.count > count) {
         status = compile_once(build, &options, count, binary, log, err);
-        nvrtc.needs_full_headers = !status;
+        bool misnamed = !status && expected && strcmp(expected, first_linker_name(binary)) != 0;
+        shortcuts.no_entry |= misnamed;
+        shortcuts.no_minimal |= !status && !misnamed;
+    }
+    if (!status && json_array_size(build->kernels) == 1) {
+        snprintf(shortcuts.entry, sizeof shortcuts.entry, "%s", tfk_build_entry(build, 0));
+        snprintf(shortcuts.lowered, sizeof shortcuts.lowered, "%s", first_linker_name(binary));
     }
     tfk_strings_clear(&options);
     return tfk_build_blame(status, log, "__nv_name_map", err);

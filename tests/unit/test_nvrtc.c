@@ -1,0 +1,55 @@
+/* NVRTC needs no GPU, so compiling is tested wherever the toolkit is. */
+#include "support.h"
+
+#include "backend/cuda/cuda.h"
+
+static tfk_status compile(const char *source, const char *entry, tfk_text *binary) {
+    const tfk_device device = {.architecture = "sm_90"};
+    json_t *kernels = json_pack("[{ss}]", "entry", entry);
+    const tfk_unit unit = {
+        .source = source, .compiler = "", .architecture = "", .kernels = kernels};
+    tfk_text log = {0};
+    tfk_text_clear(binary);
+    tfk_status status = tfk_cuda_compile(&device, &unit, binary, &log, &err);
+    json_decref(kernels);
+    tfk_text_clear(&log);
+    if (status == TFK_UNAVAILABLE) skip();
+    return status;
+}
+
+static bool holds(const tfk_text *binary, const char *name) {
+    return binary->data && memmem(binary->data, binary->size, name, strlen(name) + 1);
+}
+
+static void shortcuts_never_lose_the_kernel(void **state) {
+    (void)state;
+    tfk_text binary = {0};
+    OK(compile("__constant__ float table[4];\n"
+               "extern \"C\" __global__ void work(float *x) { *x = table[1]; }\n"
+               "extern \"C\" __global__ void other(float *x) { *x = 2; }",
+               "work", &binary));
+    assert_true(holds(&binary, ".text.work") && holds(&binary, "table"));
+    assert_false(holds(&binary, ".text.other"));
+    OK(compile("__global__ void work(int *x) { *x = 1; }", "work", &binary));
+    assert_true(holds(&binary, ".text._Z4workPi"));
+    OK(compile("__global__ void work(cudaTextureObject_t t, float *x) { *x = tex1D<float>(t, 0); }",
+               "work", &binary));
+    assert_true(holds(&binary, ".text._Z4workyPf"));
+    tfk_text_clear(&binary);
+}
+
+static void a_missing_kernel_is_told_from_a_broken_one(void **state) {
+    (void)state;
+    tfk_text binary = {0};
+    assert_int_equal(compile("__global__ void work() {}", "wrok", &binary), TFK_MISMATCH);
+    assert_int_equal(compile("__global__ void work() { no }", "work", &binary), TFK_FAULT(COMPILE));
+    tfk_text_clear(&binary);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(shortcuts_never_lose_the_kernel),
+        cmocka_unit_test(a_missing_kernel_is_told_from_a_broken_one),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
