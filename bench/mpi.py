@@ -8,9 +8,11 @@ import argparse
 import csv
 import json
 import os
+import statistics
 import subprocess
 import tempfile
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 SOURCE = """\
@@ -83,6 +85,8 @@ def tune(command: Path, ranks: int, trials: int, sleep_ms: int, slow_rank: int =
             moments = [float(row["elapsed_s"]) for row in csv.DictReader(file)]
     # Each rank's first result was made before the clock starts.
     rate = (trials - ranks) / (moments[-1] - moments[0])
+    if ranks == 1:  # a stall in this short run would flatter all that is compared with it
+        rate = 1 / statistics.median(after - before for before, after in pairwise(moments))
     return Outcome(rate, summary["breakdown"]["cpu_ms"] / 1e3)
 
 
@@ -95,8 +99,8 @@ def main() -> None:
     options = parser.parse_args()
     command, ranks = options.build.resolve() / "bin" / "tunefork", options.ranks
     if options.part == "limit":
-        few, many = (tune(command, ranks, trials, 0) for trials in (2_000, 22_000))
-        served = 20_000 / (many.rank_0_cpu_s - few.rank_0_cpu_s)
+        few, many = (tune(command, ranks, trials, 0) for trials in (500, 4_500))
+        served = 4_000 / (many.rank_0_cpu_s - few.rank_0_cpu_s)
         print(f"{many.trials_per_s:.0f} trials/s with all {ranks} ranks on this machine's cores")
         print(f"rank 0 serves {served:.0f} trials per second of its own CPU time")
         return

@@ -13,7 +13,7 @@ static void print_choice(const json_t *choice, double tunings) {
         puts("none: each measured configuration fails somewhere in the group");
         return;
     }
-    cli_stored_print_config(config);
+    cli_print_config(config);
     printf("  (measured in %.0f of %.0f", number(choice, "measured_on"), tunings);
     if (json_object_get(choice, "expected_loss")) {
         printf("; expected loss %.1f %%, worst %.1f %%", 100 * number(choice, "expected_loss"),
@@ -23,12 +23,12 @@ static void print_choice(const json_t *choice, double tunings) {
 }
 
 static void print_entry(const json_t *entry) {
-    const char *group = cli_stored_text(entry, "group");
+    const char *group = cli_text_in(entry, "group");
     const char *keys[] = {"vendor", "type", "architecture"};
     size_t shown = strcmp(group, "any") == 0 ? 0 : 2 + (strcmp(group, "architecture") == 0);
     fputs(shown ? " " : "  any device", stdout);
     for (size_t i = 0; i < shown; i++) {
-        const char *name = cli_stored_text(entry, keys[i]);
+        const char *name = cli_text_in(entry, keys[i]);
         printf(*name ? " %s" : " (unknown %s)", *name ? name : keys[i]);
     }
     fputs(": ", stdout);
@@ -45,7 +45,7 @@ static void print_defaults(const json_t *entries, bool narrowed) {
     for (size_t i = 0; i < json_array_size(entries); i++) {
         const json_t *entry = json_array_get(entries, i);
         if (i == 0 || narrowed ||
-            strcmp(cli_stored_text(json_array_get(entries, i - 1), "group"), "any") == 0) {
+            strcmp(cli_text_in(json_array_get(entries, i - 1), "group"), "any") == 0) {
             cli_stored_print_name(entry);
             putchar('\n');
         }
@@ -61,7 +61,7 @@ static void warn_of_conflicts(const json_t *conflicts) {
         snprintf(message, sizeof message,
                  "%s was tuned with conflicting arguments (%s and %s%s); a default that spans "
                  "them is a compromise",
-                 cli_stored_text(conflict, "name"), json_string_value(json_array_get(settings, 0)),
+                 cli_text_in(conflict, "name"), json_string_value(json_array_get(settings, 0)),
                  json_string_value(json_array_get(settings, 1)),
                  json_array_size(settings) > 2 ? ", among others" : "");
         cli_warn(message);

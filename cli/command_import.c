@@ -8,7 +8,7 @@ static void print_best(const json_t *best) {
     const char *most = json_is_true(json_object_get(best, "maximize")) ? "highest" : "lowest";
     printf("  %s %s %.6g%s at ", most, objective, value,
            strcmp(objective, "time") == 0 ? " ms" : "");
-    cli_stored_print_config(json_object_get(best, "config"));
+    cli_print_config(json_object_get(best, "config"));
     putchar('\n');
 }
 

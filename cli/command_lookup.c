@@ -111,7 +111,7 @@ static tfk_status print(const cli_arguments *arguments, const tfk_reply *answer,
     tfk_status status = cli_stored_json(tfk_reply_text(answer, "json"), &json, err);
     if (status) return status;
     if (cli_value(arguments, "json")) return cli_print_json(json, err);
-    cli_stored_print_config(json_object_get(json, "config"));
+    cli_print_config(json_object_get(json, "config"));
     printf("\nReason: %s\n", tfk_reply_text(answer, "reason"));
     json_decref(json);
     return TFK_OK;

@@ -21,7 +21,7 @@ static void print_time(const json_t *run, const char *key) {
 }
 
 static void print_subject(const json_t *run) {
-    const char *device = cli_stored_text(json_object_get(run, "device"), "name");
+    const char *device = cli_text_in(json_object_get(run, "device"), "name");
     const json_t *size = json_object_get(run, "size");
     cli_stored_print_name(run);
     for (size_t i = 0; i < json_array_size(size); i++)
@@ -31,9 +31,9 @@ static void print_subject(const json_t *run) {
 
 static void print_row(const json_t *run) {
     const json_t *best = json_object_get(json_object_get(run, "best"), "objective");
-    printf("%.8s  ", cli_stored_text(run, "uuid"));
+    printf("%.8s  ", cli_text_in(run, "uuid"));
     print_time(run, "started_unix_s");
-    printf("  %-16s %8lld ", cli_stored_text(run, "origin"),
+    printf("  %-16s %8lld ", cli_text_in(run, "origin"),
            json_integer_value(json_object_get(run, "trials")));
     if (json_is_number(best)) {
         printf("%11.4g  ", json_number_value(best));
@@ -61,15 +61,15 @@ static void print_field(const char *label, const char *text) {
 
 static void print_run(const json_t *run) {
     const json_t *device = json_object_get(run, "device"), *best = json_object_get(run, "best");
-    printf("Run       %s\nProblem   ", cli_stored_text(run, "uuid"));
+    printf("Run       %s\nProblem   ", cli_text_in(run, "uuid"));
     print_subject(run);
     printf("\nStarted   ");
     print_time(run, "started_unix_s");
     putchar('\n');
-    print_field("Origin", cli_stored_text(run, "origin"));
-    print_field("Source", cli_stored_text(run, "source_version"));
-    print_field("Driver", cli_stored_text(device, "driver"));
-    print_field("Compiler", cli_stored_text(device, "compiler"));
+    print_field("Origin", cli_text_in(run, "origin"));
+    print_field("Source", cli_text_in(run, "source_version"));
+    print_field("Driver", cli_text_in(device, "driver"));
+    print_field("Compiler", cli_text_in(device, "compiler"));
     printf("Trials    %lld", json_integer_value(json_object_get(run, "trials")));
     const char *outcome = NULL;
     json_t *count = NULL;
@@ -78,9 +78,9 @@ static void print_run(const json_t *run) {
     }
     printf("; this run added %lld records\n", json_integer_value(json_object_get(run, "records")));
     if (!json_is_object(best)) return;
-    const char *objective = cli_stored_text(run, "objective");
+    const char *objective = cli_text_in(run, "objective");
     printf("Best      ");
-    cli_stored_print_config(json_object_get(best, "config"));
+    cli_print_config(json_object_get(best, "config"));
     printf("  (%.4g %s)\n", json_number_value(json_object_get(best, "objective")),
            strcmp(objective, "time") == 0 ? "ms" : objective);
 }

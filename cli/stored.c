@@ -43,37 +43,10 @@ tfk_status cli_stored_json(const char *text, json_t **out, tfk_error *err) {
     return *out ? TFK_OK : tfk_fail(err, TFK_NO_MEMORY, "out of memory");
 }
 
-const char *cli_stored_text(const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
-static tfk_value value_of(const json_t *json) {
-    if (json_is_string(json))
-        return (tfk_value){TFK_VALUE_STRING, {.string = json_string_value(json)}};
-    if (json_is_real(json)) return (tfk_value){TFK_VALUE_FLOAT, {.real = json_real_value(json)}};
-    if (json_is_boolean(json)) return (tfk_value){TFK_VALUE_BOOL, {.integer = json_is_true(json)}};
-    return (tfk_value){TFK_VALUE_INT, {.integer = json_integer_value(json)}};
-}
-
-void cli_stored_print_config(const json_t *config) {
-    tfk_config *values = NULL;
-    tfk_status status = tfk_config_create(&values, NULL);
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach((json_t *)config, name, value) {
-        if (!status) status = tfk_config_set(values, name, value_of(value), NULL);
-    }
-    char *text = status ? NULL : tfk_config_text(values);
-    fputs(text ? text : "(out of memory)", stdout);
-    tfk_free(text);
-    tfk_config_destroy(values);
-}
-
 void cli_stored_print_name(const json_t *object) {
-    const char *name = cli_stored_text(object, "name"), *kernel = cli_stored_text(object, "kernel");
-    const char *precision = cli_stored_text(object, "precision");
-    const char *objective = cli_stored_text(object, "objective");
+    const char *name = cli_text_in(object, "name"), *kernel = cli_text_in(object, "kernel");
+    const char *precision = cli_text_in(object, "precision");
+    const char *objective = cli_text_in(object, "objective");
     fputs(name, stdout);
     if (strncmp(name, kernel, strlen(kernel)) != 0) printf(", kernel %s", kernel);
     if (*precision) printf(", precision %s", precision);

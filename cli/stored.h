@@ -4,7 +4,7 @@
 
 #include <tunefork/lookup.h>
 
-#include "cli.h"
+#include "members.h"
 
 /* The problem or kernel that the first operand, --name or --kernel gives; NULL if none does. */
 const char *cli_stored_name(const cli_arguments *arguments);
@@ -14,10 +14,6 @@ tfk_status cli_stored_query(const cli_arguments *arguments, tfk_query **out, tfk
 /* Reads JSON that the library made. */
 tfk_status cli_stored_json(const char *text, json_t **out, tfk_error *err);
 
-/* A member as text; "" if it is missing or null. */
-const char *cli_stored_text(const json_t *object, const char *key);
-/* Prints "A=1,B=2", as --config takes it. */
-void cli_stored_print_config(const json_t *config);
 /* Prints "name, kernel k, precision 32", leaving out what is unknown or says nothing new. */
 void cli_stored_print_name(const json_t *object);
 

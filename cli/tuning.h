@@ -4,7 +4,7 @@
 
 #include <tunefork/tuner.h>
 
-#include "cli.h"
+#include "members.h"
 
 /* The flags that steer a search, live or replayed. */
 #define CLI_SEARCH_FLAGS                                                                           \
@@ -53,20 +53,12 @@ bool cli_print_warnings(void *user, const tfk_event *event);
 /* The result's summary, parsed. */
 tfk_status cli_summary(const tfk_result *result, json_t **out, tfk_error *err);
 
-/* A member that is missing or of another type reads as "", NaN or 0. */
-const char *cli_text_in(const json_t *object, const char *key);
-double cli_number_in(const json_t *object, const char *key);
-long long cli_count_in(const json_t *object, const char *key);
-
 typedef struct cli_short_text {
     char text[32];
 } cli_short_text;
 
 /* Four digits in a unit that suits them: "281.3 us". */
 cli_short_text cli_duration(double ms);
-/* "A=1,B=2" from a summary's "config", or NULL without memory. Release with tfk_free(). */
-char *cli_config_text(const json_t *config);
-void cli_print_config(const json_t *config);
 /* A summary's trial as its objective's value: "281.3 us", or "812.4 gflops (281.3 us)". */
 void cli_print_score(const json_t *trial, const char *objective);
 

@@ -168,11 +168,16 @@ static tfk_status find_compromises(tuning *self, tfk_error *err) {
     return TFK_OK;
 }
 
+static bool keeps_nothing(const char *db) {
+    const char *name = db ? db : getenv("TUNEFORK_DB");
+    return name && strcmp(name, ":memory:") == 0;
+}
+
 static tfk_status tune_live(tuning *self, tfk_error *err) {
     tfk_campaign *campaign = &self->campaign;
     const char *db = campaign->settings.db;
     TFK_TRY(tfk_campaign_prepare_search(campaign, err));
-    if (!db || strcmp(db, ":memory:") != 0) {
+    if (!keeps_nothing(db)) {
         TFK_TRY(tfk_store_open(db, TFK_STORE_WRITE, &self->store, err));
         TFK_TRY(tfk_campaign_protect(campaign, tfk_store_path(self->store), err));
         tfk_json_put(&self->summary, "db", tfk_json_text(tfk_store_path(self->store)));

@@ -68,3 +68,9 @@ def test_known_results_are_not_measured_and_memory_keeps_nothing(tunefork, tmp_p
     flags = ["--known", "known.csv", "--db", ":memory:"]
     assert counts(tunefork.json("tune", write_problem(tmp_path), *flags)) == (4, 2)
     assert not tunefork.db.exists() and not (tmp_path / ":memory:").exists()
+
+
+def test_the_environment_can_ask_for_memory_too(tunefork, tmp_path):
+    tunefork.env["TUNEFORK_DB"] = ":memory:"
+    assert "run" not in tunefork.json("tune", write_problem(tmp_path, "[1]"))
+    assert not (tmp_path / ":memory:").exists()

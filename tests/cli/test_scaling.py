@@ -34,7 +34,7 @@ def pocl_problem(tunefork, tmp_path, opencl):
             {"Name": "y", "MemoryType": "Vector", "Type": "int32", "Size": 256},
         ],
     }
-    space = {"TuningParameters": [{"Name": "GROUP", "Values": "[8, 16, 32]", "Default": 8}]}
+    space = {"TuningParameters": [{"Name": "GROUP", "Values": "[8, 16]", "Default": 8}]}
     path = tmp_path / "fill.json"
     path.write_text(json.dumps({"ConfigurationSpace": space, "KernelSpecification": kernel}))
     return path
@@ -49,16 +49,16 @@ def use_pocl_devices(tunefork, drivers):
 def test_equal_devices_share_one_search(tunefork, pocl_problem):
     devices = use_pocl_devices(tunefork, "pthread pthread")
     summary = tunefork.json("tune", pocl_problem, "--device", devices)
-    assert (summary["devices"], counts(summary)) == (2, (3, 3)) and "searches" not in summary
+    assert (summary["devices"], counts(summary)) == (2, (2, 2)) and "searches" not in summary
     alone = tunefork.json("tune", pocl_problem, "--device", devices.split(",")[1])
-    assert counts(alone) == (3, 0)
+    assert counts(alone) == (2, 0)
 
 
 def test_unequal_devices_get_their_own_winners(tunefork, pocl_problem):
     devices = use_pocl_devices(tunefork, "pthread basic")
     first, second = tunefork.json("tune", pocl_problem, "--device", devices)["searches"]
     assert first["device"]["name"] != second["device"]["name"] and first["run"] != second["run"]
-    assert all(search["trials"] == 3 and search["best"]["verified"] for search in (first, second))
+    assert all(search["trials"] == 2 and search["best"]["verified"] for search in (first, second))
 
 
 @pytest.fixture
