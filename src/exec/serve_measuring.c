@@ -142,14 +142,14 @@ static const struct {
 };
 
 static void unload_candidates(server *self) {
-    for (size_t i = 0; i < self->candidate_count; i++)
-        tfk_candidate_unload(&self->bench, &self->candidates[i]);
+    /* In reverse, since each puts back the floating-point mode that it found. */
+    while (self->candidate_count > 0)
+        tfk_candidate_unload(&self->bench, &self->candidates[--self->candidate_count]);
     free(self->candidates);
     json_decref(self->kept_request);
     tfk_text_clear(&self->kept_bytes);
     self->candidates = NULL;
     self->kept_request = NULL;
-    self->candidate_count = 0;
 }
 
 static tfk_status load_candidates(server *self, tfk_error *err) {

@@ -123,8 +123,8 @@ tfk_status tfk_candidate_load(tfk_bench *bench, const json_t *plan, const char *
 void tfk_candidate_unload(tfk_bench *bench, tfk_candidate *candidate) {
     /* Destructors are the candidate's code. The profiler miscounts once a module has gone. */
     tfk_progress_enter(bench->progress, TFK_PHASE_RUNNING);
-    for (size_t i = 0; i < candidate->module_count && !bench->cupti; i++)
-        bench->backend->unload(bench->session, candidate->modules[i]);
+    while (candidate->module_count > 0 && !bench->cupti)
+        bench->backend->unload(bench->session, candidate->modules[--candidate->module_count]);
     tfk_progress_enter(bench->progress, TFK_PHASE_OWN_WORK);
     for (size_t i = 0; i < candidate->step_count; i++) free(candidate->steps[i].call.operands);
     for (size_t i = 0; candidate->operands && i < bench->slot_count; i++) {
