@@ -158,6 +158,13 @@ static tfk_status rescore(profile_search *self, tfk_error *err) {
     return TFK_OK;
 }
 
+/* With a wide window the next batch is complete by the time a profile arrives, and must not replace
+ * that profile before it has been used. */
+static bool can_close_batch(const profile_search *self) {
+    if (self->awaiting_profile || (self->past_first_batch && self->must_rescore)) return false;
+    return self->batch_told >= (size_t)self->settings->batch && !isnan(self->fastest.cost);
+}
+
 /* Goes on from the batch's fastest. True if it has to be profiled first. */
 static bool close_batch(profile_search *self) {
     self->steering = self->fastest;
@@ -188,8 +195,7 @@ static tfk_status profile_ask(void *searcher, tfk_proposal *proposal, tfk_error 
     const tfk_search_context *context = self->context;
     if (has_given_up(self))
         return tfk_propose_end(proposal, "the last batches found nothing better");
-    if (!self->awaiting_profile && !isnan(self->fastest.cost) &&
-        self->batch_told >= (size_t)self->settings->batch && close_batch(self)) {
+    if (can_close_batch(self) && close_batch(self)) {
         tfk_point_copy(context->space, proposal->point, self->steering.point.at);
         return tfk_propose(proposal, TFK_REQUEST_PROFILE);
     }
@@ -197,6 +203,12 @@ static tfk_status profile_ask(void *searcher, tfk_proposal *proposal, tfk_error 
     if (should_explore(self) ||
         !tfk_candidates_draw(&self->pool, context, &self->random, proposal->point))
         tfk_point_sample_new(context, &self->random, proposal->point);
+    /* Until a result arrives, the model alone leads from each trial to the next. */
+    if (!self->learning && self->told == 0 && context->window > 1) {
+        tfk_point_copy(context->space, self->steering.point.at, proposal->point);
+        self->steering.profile = tfk_profile_of_trial(&(tfk_trial){0});
+        self->must_rescore = true;
+    }
     return tfk_propose(proposal, TFK_REQUEST_TRIAL);
 }
 

@@ -195,7 +195,7 @@ static void importance_ranks_the_parameters_that_change_the_time(void **state) {
 }
 
 typedef struct search_log {
-    size_t steps_to_best, profiles;
+    size_t steps_to_best, profiles, small_tiles;
 } search_log;
 
 /* Searches the whole space with `window` requests in flight, answering the oldest first. */
@@ -230,6 +230,7 @@ static search_log search(const fixture *self, const tfk_counter_model *model, bo
         tfk_trial *trial = run_kernel(self->space, point, profile);
         assert_true(!profile || trial->outcome == TFK_OUTCOME_CORRECT);
         log.profiles += profile;
+        log.small_tiles += !profile && point[0] < SIDE / 3;
         if (!log.steps_to_best && point[0] == SIDE - 2 && point[2]) log.steps_to_best = answered;
         OK(profile ? ops->tell_profile(searcher, point, &trial->counters, &err)
                    : ops->tell(searcher, point, trial->objective, trial, &err));
@@ -258,6 +259,15 @@ static void a_model_leads_to_the_best_sooner_than_chance(void **state) {
     assert_in_range(arrived, 22, 30);
 }
 
+static void profiles_steer_although_batches_finish_before_they_arrive(void **state) {
+    const fixture *self = *state;
+    /* By chance, a third of these 1,000 trials would have one of the small, slow tiles. */
+    size_t small_tiles = 0;
+    for (uint64_t seed = 0; seed < 10; seed++)
+        small_tiles += search(self, NULL, true, 8, seed, 100).small_tiles;
+    assert_in_range(small_tiles, 0, 240);
+}
+
 static void without_counters_or_a_model_the_searcher_says_so(void **state) {
     const fixture *self = *state;
     const tfk_searcher_ops *ops = NULL;
@@ -277,6 +287,7 @@ int main(void) {
         cmocka_unit_test(importance_ranks_the_parameters_that_change_the_time),
         cmocka_unit_test(the_search_covers_the_space_with_any_window),
         cmocka_unit_test(a_model_leads_to_the_best_sooner_than_chance),
+        cmocka_unit_test(profiles_steer_although_batches_finish_before_they_arrive),
         cmocka_unit_test(without_counters_or_a_model_the_searcher_says_so),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
