@@ -55,7 +55,8 @@ CASES = [
 ]
 
 
-def replay_case(tunefork: Command, data: Path, case: Case, seeds: int) -> dict[str, float]:
+def replay_case(tunefork: Command, options: argparse.Namespace, case: Case) -> dict[str, float]:
+    data = options.data.resolve()
     recording, table = data / f"{case.recording}.csv.gz", data / f"{case.model}.csv.gz"
     tunefork("train", table, "--fraction", case.fraction, "--output", "trees.json")
     optimum = tunefork("replay", recording, "--max-trials", 1)["optimum"]["objective"]
@@ -71,7 +72,8 @@ def replay_case(tunefork: Command, data: Path, case: Case, seeds: int) -> dict[s
     }
     if case.model != case.recording:
         del methods["self-trained"]
-    goal = ["--target-time", f"{optimum * MARGIN}ms", "--seeds", seeds * case.seeds_factor]
+    goal = ["--target-time", f"{optimum * MARGIN}ms", "--window", options.window]
+    goal += ["--seeds", options.seeds * case.seeds_factor]
     means = {}
     for method, flags in methods.items():
         runs = tunefork("replay", recording, *flags, *goal, "--max-trials", 10**6)["seeds"]
@@ -81,12 +83,12 @@ def replay_case(tunefork: Command, data: Path, case: Case, seeds: int) -> dict[s
     return means
 
 
-def replay(tunefork: Command, data: Path, seeds: int) -> None:
+def replay(tunefork: Command, options: argparse.Namespace) -> None:
     columns = ["random", "table", "trees", "self-trained", "auto", "auto, trees"]
     print("| recording | model from |", " | ".join(columns), "|")
     print("|---" * (len(columns) + 2) + "|")
     for case in CASES:
-        means = replay_case(tunefork, data, case, seeds)
+        means = replay_case(tunefork, options, case)
         origin = "itself (best case)" if case.model == case.recording else case.model
         cells = [f"{means[column]:.1f}" if column in means else "" for column in columns]
         print(f"| {case.recording} | {origin} |", " | ".join(cells), "|", flush=True)
@@ -153,6 +155,7 @@ def main() -> None:
     recorded = modes.add_parser("replay")
     recorded.add_argument("--data", type=Path, default=ROOT.parent / "shared/data/counters")
     recorded.add_argument("--seeds", type=int, default=100)
+    recorded.add_argument("--window", type=int, default=1)
     live = modes.add_parser("gpu")
     live.add_argument("--train-size", default="1024x1024x1024")
     live.add_argument("--size", default="2048x2048x2048")
@@ -163,7 +166,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         tunefork = Command(options.tunefork.resolve(), Path(folder))
         if options.mode == "replay":
-            replay(tunefork, options.data.resolve(), options.seeds)
+            replay(tunefork, options)
         else:
             gpu(tunefork, options)
 
