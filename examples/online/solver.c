@@ -12,7 +12,7 @@
 #include <tunefork/online.h>
 
 enum { SWEEPS_PER_STEP = 8, STEPS_PER_CHECK = 25 };
-#define SCREENING 0.004F
+#define SCREENING 0.008F
 #define TOLERANCE 1e-3F
 
 typedef struct grid {
@@ -99,7 +99,7 @@ static tfk_region *declare(tfk_online *online) {
 }
 
 int main(int argc, char **argv) {
-    grid on = {.side = argc > 1 ? strtol(argv[1], NULL, 10) : 1024};
+    grid on = {.side = argc > 1 ? strtol(argv[1], NULL, 10) : 2560};
     if (on.side < 1 || on.side > 50000) {
         fprintf(stderr, "usage: %s [SIDE [tune|frozen|off]]\n", argv[0]);
         return 2;
