@@ -5,7 +5,8 @@
 #include "measure/inspect.h"
 
 #define FOR_EACH_COMPARED(slot, bench)                                                             \
-    for (tfk_slot *slot = (bench)->slots; (slot) < (bench)->slots + (bench)->slot_count; (slot)++) \
+    for (tfk_slot * (slot) = (bench)->slots; (slot) < (bench)->slots + (bench)->slot_count;        \
+         (slot)++)                                                                                 \
         if ((slot)->compared)
 
 /* Wide enough for a reordered sum of some thousands of terms, and no wider. */
