@@ -29,6 +29,18 @@ static tfk_status exchange(tfk_launch *launch, const json_t *order, const tfk_te
     return TFK_OK;
 }
 
+/* False once the run is over, whether by the candidate's fault or the tuner's. */
+static bool is_obeyed(tfk_launch *launch, const json_t *order, const tfk_text *given,
+                      json_t **answer, tfk_text *taken) {
+    if (launch->reply || launch->breakdown.status) return false;
+    /* A lost worker leaves a message here too, though it is no breakdown. */
+    tfk_error cause = {0};
+    tfk_status status = exchange(launch, order, given, answer, taken, &cause);
+    if (status) (void)tfk_fail(&launch->breakdown, status, "%s", cause.message);
+    if (!status && !launch->site->busy) launch->reply = json_incref(*answer);
+    return !status && !launch->reply;
+}
+
 /* Takes over `order`. What comes back is copied to `out`. */
 static tfk_status give_order(tfk_launch *launch, json_t *order, const tfk_text *given, void *out,
                              tfk_error *err) {
@@ -37,10 +49,7 @@ static tfk_status give_order(tfk_launch *launch, json_t *order, const tfk_text *
     tfk_status status = TFK_OK;
     if (!launch || !order) {
         status = tfk_fail(err, TFK_INVALID, "a launcher's call needs its handle, names and data");
-    } else if (launch->reply || launch->breakdown.status ||
-               exchange(launch, order, given, &answer, &taken, &launch->breakdown) ||
-               !launch->site->busy) {
-        if (answer) launch->reply = json_incref(answer);
+    } else if (!is_obeyed(launch, order, given, &answer, &taken)) {
         status = tfk_fail(err, TFK_INTERRUPTED, "this run of the candidate has ended");
     } else if (tfk_json_get_int(answer, "done")) {
         status = tfk_fail(err, (tfk_status)tfk_json_get_int(answer, "done"), "%s",
@@ -56,6 +65,11 @@ static tfk_status give_order(tfk_launch *launch, json_t *order, const tfk_text *
 
 tfk_status tfk_launch_kernel(tfk_launch *launch, const char *kernel, const size_t *blocks,
                              const size_t *threads, tfk_error *err) {
+    if (threads && !(threads[0] && threads[1] && threads[2])) {
+        return tfk_fail(err, TFK_INVALID,
+                        "a work-group of %zu x %zu x %zu is empty; each size must be at least 1",
+                        threads[0], threads[1], threads[2]);
+    }
     json_t *order = json_pack("{ss ss}", "do", "launch", "kernel", kernel);
     if (blocks) tfk_json_put(&order, "blocks", tfk_json_triple(blocks));
     if (threads) tfk_json_put(&order, "threads", tfk_json_triple(threads));

@@ -122,7 +122,8 @@ void tfk_slots_swap(tfk_slot *a, tfk_slot *b) {
 
 tfk_status tfk_slot_resize(tfk_bench *bench, tfk_slot *slot, size_t size, tfk_error *err) {
     undo_swaps(bench);
-    if (slot->borrowed || (slot->live.memory.whole && slot->size == size)) return TFK_OK;
+    if (slot->borrowed) slot->size = slot->live.memory.size = size;
+    if (slot->live.memory.whole && slot->size == size) return TFK_OK;
     tfk_bench_release(bench, &slot->live.memory);
     slot->size = size;
     if (allocate(bench, slot, GUARD_BYTES, &slot->live.memory, err)) return TFK_FAULT(LAUNCH);

@@ -33,6 +33,8 @@ static tfk_status launch(tfk_bench *bench, tfk_candidate *candidate, const json_
     tfk_call call = candidate->steps[step].call;
     if (json_object_get(order, "blocks")) tfk_json_get_triple(order, "blocks", call.blocks);
     if (json_object_get(order, "threads")) tfk_json_get_triple(order, "threads", call.threads);
+    /* A grid that is sized by data can be empty, which drivers would refuse. */
+    if (!call.blocks[0] || !call.blocks[1] || !call.blocks[2]) return TFK_OK;
     for (size_t axis = call.dimensions; axis < 3; axis++) {
         if (call.blocks[axis] * call.threads[axis] > 1) call.dimensions = axis + 1;
     }
@@ -103,6 +105,32 @@ static tfk_status obey(tfk_bench *bench, tfk_candidate *candidate, const json_t 
                     err);
 }
 
+/* Exchanges two slots' memory and also its contents, so that each keeps its data. */
+static tfk_status trade_places(tfk_bench *bench, tfk_slot *a, tfk_slot *b, tfk_error *err) {
+    const tfk_backend *backend = bench->backend;
+    tfk_memory aside = {0};
+    TFK_TRY(tfk_slot_allocate(bench, a, &aside, err));
+    tfk_status status = backend->copy(bench->session, &aside, &a->live.memory, err);
+    if (!status) status = backend->copy(bench->session, &a->live.memory, &b->live.memory, err);
+    if (!status) status = backend->copy(bench->session, &b->live.memory, &aside, err);
+    /* Reading waits for the copies, without ending the spans that are being timed. */
+    char byte;
+    if (!status) status = backend->read(bench->session, aside.whole, 0, &byte, 1, err);
+    tfk_bench_release(bench, &aside);
+    tfk_slots_swap(a, b);
+    return status;
+}
+
+/* An application looks for each result in the buffer that it attached, wherever swaps took it. */
+static tfk_status bring_results_home(tfk_bench *bench, tfk_error *err) {
+    for (size_t i = 0; i < bench->slot_count && tfk_bench_wants(bench, "in_place"); i++) {
+        tfk_slot *slot = &bench->slots[i];
+        while (slot->swapped_with != i)
+            TFK_TRY(trade_places(bench, slot, &bench->slots[slot->swapped_with], err));
+    }
+    return TFK_OK;
+}
+
 tfk_status tfk_serve_launcher(tfk_bench *bench, tfk_candidate *candidate, tfk_error *err) {
     TFK_TRY(tfk_candidate_reset_scalars(bench, candidate, err));
     TFK_TRY(ask(bench, candidate, json_pack("{ss}", "ask", "launcher"), err));
@@ -124,6 +152,7 @@ tfk_status tfk_serve_launcher(tfk_bench *bench, tfk_candidate *candidate, tfk_er
         json_decref(order);
         tfk_text_clear(&given);
         tfk_text_clear(&taken);
-        if (status || ended) return status;
+        if (status) return status;
+        if (ended) return bring_results_home(bench, err);
     }
 }
