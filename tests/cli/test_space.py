@@ -6,7 +6,6 @@ import itertools
 import json
 from pathlib import Path
 
-import jsonschema
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -180,6 +179,8 @@ def test_reader_schema_and_manual_know_the_same_keys(tunefork, save):
 
 
 def test_examples_follow_the_schema():
+    import jsonschema  # here, so that a GPU host without it can still collect this file
+
     validator = jsonschema.Draft202012Validator(SCHEMA)
     validator.check_schema(SCHEMA)
     examples = list((ROOT / "examples").rglob("*.json"))
