@@ -90,6 +90,17 @@ def test_maximising_and_the_pareto_front(tunefork, tmp_path):
     assert [member["config"]["A"] for member in seed["pareto"]] == [1, 2, 4]
 
 
+def test_a_searcher_that_learns_reaches_both_ends_of_the_front(tunefork, tmp_path):
+    rows = [
+        (a, b, 1 + a + abs(b - 9), "correct", 41 - a + abs(b - 9))
+        for a, b in itertools.product(range(40), repeat=2)
+    ]
+    path = write(tmp_path / "trade.csv", rows, "A,B,time_ms,status,compile_ms")
+    (seed,) = tunefork.json("replay", path, "--pareto", "compile_ms", "--max-trials", 200)["seeds"]
+    assert seed["pareto"][0]["config"] == {"A": 0, "B": 9}
+    assert seed["pareto"][-1]["config"] == {"A": 39, "B": 9}
+
+
 def test_nothing_correct_is_status_1(tunefork, tmp_path):
     path = write(tmp_path / "bad.csv", [(1, 1, "", "compile"), (2, 1, "", "runtime")])
     (seed,) = tunefork.json("replay", path, "--searcher", "random", status=1)["seeds"]

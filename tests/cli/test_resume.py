@@ -19,6 +19,22 @@ def test_a_finished_command_runs_nothing_and_a_larger_budget_continues(tunefork,
     assert counts(tunefork.json("tune", problem, "--max-trials", 2, "--no-resume")) == (2, 2)
 
 
+def test_a_search_that_stopped_by_itself_stays_stopped(tunefork, tmp_path):
+    """A reaches the kernel as its argument n, so that one build serves every trial."""
+    changes = {
+        "Macros": False,
+        "Reference": None,
+        "ProblemSize": [999],
+        "General": {"Check": False},
+    }
+    problem = write_problem(tmp_path, "range(1, 999)", "n / 999.0", **changes)
+    problem.write_text(problem.read_text().replace('Value": "ProblemSize[0]"', 'Value": "A"'))
+    first = tunefork.json("tune", problem)
+    assert first["stop"] == "searcher" and first["trials"] < 500
+    assert counts(tunefork.json("tune", problem)) == (first["trials"], 0)
+    assert tunefork.json("tune", problem, "--max-trials", first["trials"] + 5)["new_trials"] == 5
+
+
 @pytest.mark.parametrize("changes", [{}, {"default": None}, {"default": None, "Reference": None}])
 def test_adding_a_value_runs_only_that(tunefork, tmp_path, changes):
     tunefork("tune", write_problem(tmp_path, "[1, 2]", **changes), *ALL)
