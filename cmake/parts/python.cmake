@@ -1,0 +1,10 @@
+# What a wheel carries, laid out inside the package as in a build folder.
+if(NOT SKBUILD)
+  return()
+endif()
+
+# Wheels cannot hold symbolic links, so the library goes in once, under the name that is linked to.
+install(PROGRAMS $<TARGET_FILE:tunefork> RENAME $<TARGET_SONAME_FILE_NAME:tunefork>
+        DESTINATION tunefork/lib COMPONENT python)
+install(PROGRAMS $<TARGET_FILE:tunefork_worker> DESTINATION tunefork/lib/tunefork COMPONENT python)
+install(PROGRAMS $<TARGET_FILE:tunefork_command> DESTINATION tunefork/bin COMPONENT python)

@@ -1,0 +1,206 @@
+"""Hands a problem's arguments to the library, and remembers their types and shapes."""
+
+import ctypes as c
+import enum
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _cuda
+from ._arrays import Array, DeviceArray, Order, host_view, is_array, packed, packed_like, type_name
+from ._library import Handle, call, fetch
+from ._signature import Parameter
+from ._values import option_text, set_options
+from .errors import InvalidError
+
+# Up to this size, the types of a struct's members decide how a host function receives it.
+_STRUCT_IN_REGISTERS_BYTES = 16
+
+
+class Role(enum.IntEnum):
+    SCALAR = 0
+    INPUT = 1
+    OUTPUT = 2
+    IN_OUT = 3
+    SCRATCH = 4
+    LOCAL = 5
+    TEXTURE = 6
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    role: Role
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    order: Order = "C"
+
+    def view(self, address: int, size: int) -> Array:
+        """The library's bytes as an array, which must not outlive them."""
+        memory = memoryview((c.c_char * size).from_address(address))
+        return np.frombuffer(memory, self.dtype).reshape(self.shape, order=self.order)
+
+
+def _typed_scalar(name: str, value: object, parameter: Parameter | None) -> Array:
+    if isinstance(value, np.generic):
+        return np.asarray(value)
+    if not isinstance(value, int | float):
+        raise TypeError(f"{name} must be a number or an array, not a {type(value).__name__}")
+    if not parameter or not parameter.dtype:
+        raise TypeError(f"{name} needs a type: write numpy.int32({value}), numpy.float32 or so")
+    if parameter.dtype.kind in "iu":
+        limits = np.iinfo(parameter.dtype)
+        if not isinstance(value, int) or not limits.min <= value <= limits.max:
+            raise TypeError(f"{name} is {value}, which does not fit '{parameter.text}'")
+    return np.asarray(value, parameter.dtype)
+
+
+class Arguments:
+    """The arguments of one problem, in call order."""
+
+    def __init__(self, problem: Handle, attach: bool) -> None:
+        self._problem = problem
+        self._borrowed: list[object] = []
+        self.attach = attach
+        self.items: list[Argument] = []
+        self.language = ""
+        self.parameters: tuple[Parameter, ...] = ()
+        self.context: int | None = None
+
+    @property
+    def order(self) -> Order:
+        return "F" if self.language == "fortran" else "C"
+
+    @property
+    def _on_host(self) -> bool:
+        return self.language not in ("cuda", "opencl")
+
+    def _next_parameter(self, options: Mapping[str, object]) -> Parameter | None:
+        if not self.language:
+            raise InvalidError("add the kernel before its arguments, which depend on its language")
+        position = len(self.items)
+        if options.get("symbol_only"):
+            # It takes no place in the call, so the positions that follow would be off.
+            self.parameters = self.parameters[:position]
+        return self.parameters[position] if position < len(self.parameters) else None
+
+    def _add(self, argument: Argument, kind: str, amount: str | None) -> int:
+        handle = fetch(
+            "problem_add_argument", self._problem, argument.name, argument.role, kind, amount
+        )
+        self.items.append(argument)
+        return handle
+
+    def add_scalar(self, name: str, value: object, dtype: Any, options: dict[str, object]) -> None:
+        parameter = self._next_parameter(options)
+        if dtype is None:
+            data = _typed_scalar(name, value, parameter)
+        else:
+            data = np.zeros((), dtype) if isinstance(value, str) else np.asarray(value, dtype)
+        if data.ndim:
+            raise TypeError(f"{name} must be a single value")
+        if parameter:
+            parameter.check(name, data.dtype, is_array=False)
+        kind = type_name(name, data.dtype)
+        argument = Argument(name, Role.SCALAR, data.dtype, ())
+        if isinstance(value, str):
+            handle = self._add(argument, kind, value)
+        elif data.dtype.names and self._on_host and data.nbytes <= _STRUCT_IN_REGISTERS_BYTES:
+            handle = self._add_small_struct(argument, data)
+        else:
+            handle = self._add(argument, "struct" if data.dtype.names else kind, None)
+            call("argument_set_data", handle, data.ctypes.data, data.nbytes)
+        set_options("argument_set", handle, options)
+
+    def _add_small_struct(self, argument: Argument, data: Array) -> int:
+        members = [data[member] for member in data.dtype.names or ()]
+        if any(member.dtype.kind not in "biuf" for member in members):
+            raise TypeError(
+                f"the members of {argument.name} must be real numbers or arrays of them"
+            )
+        handle = self._add(argument, "struct", None)
+        for member in members:
+            kind = f"{type_name(argument.name, member.dtype)}[{member.size}]"
+            call("argument_add_field", handle, kind, ", ".join(map(repr, member.ravel().tolist())))
+        return handle
+
+    def add_space(self, name: str, role: Role, dtype: Any, size: int | str) -> None:
+        argument = Argument(name, role, np.dtype(dtype), ())
+        items = f"({size}) * {argument.dtype.itemsize}" if argument.dtype.names else str(size)
+        self._add(argument, type_name(name, argument.dtype), items)
+
+    def add_texture(self, name: str, array: object, lanes: int, options: dict[str, object]) -> None:
+        self._next_parameter(options)
+        data = packed(name, array, "C")
+        if lanes > 1 and data.shape[-1:] != (lanes,):
+            raise InvalidError(f"the last axis of {name} must hold its {lanes} lanes")
+        extents = data.shape[:-1] if lanes > 1 else data.shape
+        kind = type_name(name, data.dtype) + (f"x{lanes}" if lanes > 1 else "")
+        argument = Argument(name, Role.TEXTURE, data.dtype, data.shape)
+        handle = self._add(argument, kind, option_text(name, extents[::-1]))
+        call("argument_set_data", handle, data.ctypes.data, data.nbytes)
+        set_options("argument_set", handle, options)
+
+    def add_buffer(
+        self, name: str, role: Role, array: object, expected: object, options: dict[str, object]
+    ) -> None:
+        parameter = self._next_parameter(options)
+        lent = self._lend(name, role, array) if self.attach else None
+        data = packed(name, array, self.order) if lent is None else lent
+        kind = type_name(name, data.dtype)
+        if parameter:
+            parameter.check(name, data.dtype, is_array=True)
+        size = math.prod(data.shape)
+        wanted = None
+        if expected is not None:
+            what = f"what is expected of {name}"
+            wanted = packed_like(what, expected, data.dtype, size, self.order)
+
+        argument = Argument(name, role, data.dtype, data.shape, self.order)
+        items = size * data.dtype.itemsize if kind == "uint8" else size
+        handle = self._add(argument, kind, str(items))
+        address = data.address if isinstance(data, DeviceArray) else data.ctypes.data
+        if lent is None:
+            call("argument_set_data", handle, address, size * data.dtype.itemsize)
+        else:
+            self._borrowed += [array, lent]
+            call("argument_attach", handle, address)
+        if wanted is not None:
+            call("argument_set_expected", handle, wanted.ctypes.data, wanted.nbytes)
+        set_options("argument_set", handle, options)
+
+    def _lend(self, name: str, role: Role, array: object) -> Array | DeviceArray | None:
+        """The caller's own memory, or None for a host array that a CUDA kernel gets a copy of."""
+        on_device = DeviceArray.of(array)
+        lent: Array | DeviceArray
+        if self.language == "cuda" and on_device:
+            lent, usable = on_device, on_device.is_contiguous and not on_device.read_only
+        elif self.language == "cuda" and role == Role.INPUT:
+            return None
+        elif self._on_host and not on_device and is_array(array):
+            lent = host_view(name, array)
+            usable = lent.flags[self.order] and lent.flags.behaved and lent.dtype.isnative
+        else:
+            raise InvalidError(
+                f"cannot attach {name}: CUDA kernels attach to device arrays, host functions to "
+                "host arrays, and OpenCL kernels to neither"
+            )
+        if not usable or not lent.size:
+            raise InvalidError(
+                f"{name} is used in place, so it must be contiguous, writable and not empty"
+            )
+        context = _cuda.context_of(on_device.address) if on_device else 0
+        if self.context is None:
+            call("problem_attach", self._problem, context, None)
+            self.context = context
+        elif context != self.context:
+            raise InvalidError(f"{name} is on another device than the arrays before it")
+        return lent
+
+    def settle(self) -> None:
+        """Waits for what the caller has queued for its buffers."""
+        if self.context:
+            _cuda.synchronize(self.context)

@@ -1,0 +1,112 @@
+"""Carries exceptions across the library.
+
+ctypes prints and drops an exception that leaves a callback. So callbacks catch theirs, and signal
+handlers, which Python may run at the very start of a callback, must not raise any.
+"""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from types import FrameType
+from typing import Any
+
+from ._library import CALLBACK, OK
+
+
+class Guard:
+    """Keeps the first exception of some callbacks, to be raised once the library has returned."""
+
+    def __init__(self) -> None:
+        self.error: BaseException | None = None
+        self.in_callback = False
+        self._callbacks: list[object] = []
+
+    def keep(self, error: BaseException) -> None:
+        if self.error is None:
+            self.error = error
+
+    def run(self, function: Callable[..., object], *arguments: object) -> int:
+        """The status that the library expects of a callback."""
+        try:
+            self.in_callback = True
+            function(*arguments)
+        except BaseException as error:
+            self.keep(error)
+            return CALLBACK
+        finally:
+            self.in_callback = False
+        return OK
+
+    def wrap(self, prototype: Any, function: Callable[..., object]) -> object:
+        """A C callback, valid as long as the guard, that drops its user data and error."""
+        callback = prototype(lambda _user, *arguments: self.run(function, *arguments[:-1]))
+        self._callbacks.append(callback)
+        return callback
+
+    @contextmanager
+    def raising(self) -> Iterator[None]:
+        """Raises what a callback raised in place of the library's report that one failed."""
+        try:
+            yield
+        except Exception:
+            if self.error is None:
+                raise
+        error, self.error = self.error, None
+        if error is not None:
+            raise error
+
+
+@contextmanager
+def _watch_for_ctrl_c(interrupt: Callable[[], None]) -> Iterator[None]:
+    """Python's handlers wait for the main thread, which can be in the library for long."""
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    earlier = signal.set_wakeup_fd(writer)
+
+    def watch() -> None:
+        while numbers := os.read(reader, 64):
+            if signal.SIGINT in numbers:
+                interrupt()
+            if earlier >= 0:
+                os.write(earlier, numbers)
+
+    watcher = threading.Thread(target=watch, name="tunefork-signals", daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(earlier)
+        os.close(writer)
+        watcher.join()
+        os.close(reader)
+
+
+@contextmanager
+def signals_deferred(guard: Guard, interrupt: Callable[[], None]) -> Iterator[None]:
+    """Hands what a signal handler raises to the guard, and interrupts the library instead."""
+
+    def defer(handler: Callable[..., object]) -> Callable[[int, FrameType | None], None]:
+        def deferring(number: int, frame: FrameType | None) -> None:
+            try:
+                handler(number, frame)
+            except BaseException as error:
+                interrupt()
+                # A second Ctrl-C is the way out of a callback that does not return.
+                if guard.error is not None and guard.in_callback:
+                    raise
+                guard.keep(error)
+
+        return deferring
+
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            ctrl_c_raises = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+            for number in signal.valid_signals():
+                if callable(handler := signal.getsignal(number)):
+                    signal.signal(number, defer(handler))
+                    stack.callback(signal.signal, number, handler)
+            if ctrl_c_raises:
+                stack.enter_context(_watch_for_ctrl_c(interrupt))
+        yield

@@ -1,0 +1,1 @@
+"""Translates Kernel Tuner's calls into problems and settings, and trials into its results."""

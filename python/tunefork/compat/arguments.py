@@ -1,0 +1,102 @@
+"""Kernel Tuner's arguments, which do not say how the kernel uses them."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._arrays import DeviceArray, host_view, is_array
+from ..errors import InvalidError, UnsupportedError
+from ..problem import Problem
+from .call import Call
+from .source import Source
+
+# The default of numpy.allclose, with which Kernel Tuner compares.
+_RELATIVE_TOLERANCE = 1e-5
+_TEXTURE_KEYS = {"array", "address_mode", "filter_mode", "normalized_coordinates"}
+
+UNCHECKED: Mapping[str, object] = {"check": False}
+# Any finite difference passes, and the largest becomes the figure "error".
+SURVEYED: Mapping[str, object] = {"absolute_tolerance": sys.float_info.max, "relative_tolerance": 0}
+
+
+def argument_name(index: int) -> str:
+    return f"arguments[{index}]"
+
+
+def _on_host(name: str, array: object, source: Source) -> Any:
+    view = host_view(name, array)
+    if view.flags.fnc and source.language != "Fortran":
+        raise InvalidError(
+            f"{name} is transposed or in Fortran order, so its layout in the kernel is ambiguous; "
+            "pass numpy.ascontiguousarray(x) for rows, or x.ravel(order='F') for columns"
+        )
+    return view
+
+
+def allclose(output: object, atol: float) -> Mapping[str, object]:
+    """Integers get no relative tolerance, which would let a large count be off by several."""
+    about = DeviceArray.of(output) or host_view("an output", output)
+    relative = 0 if about.dtype.kind in "biu" else _RELATIVE_TOLERANCE
+    return {"absolute_tolerance": atol, "relative_tolerance": relative}
+
+
+def add_arguments(
+    problem: Problem,
+    call: Call,
+    source: Source,
+    checks: Sequence[Mapping[str, object]],
+    expected: Sequence[object],
+) -> None:
+    """Any array that the kernel does not declare const may be written, so it is restored before
+    every run. `checks` holds each one's options."""
+    parameters = source.signature.parameters if source.signature else None
+    if parameters and len(parameters) != len(call.arguments):
+        raise InvalidError(
+            f"{call.name} takes {len(parameters)} arguments, but {len(call.arguments)} are given"
+        )
+    for index, value in enumerate(call.arguments):
+        name = argument_name(index)
+        if not is_array(value):
+            problem.scalar(name, value)
+            continue
+        array = _on_host(name, value, source)
+        if parameters and parameters[index].is_const and checks[index] in (UNCHECKED, SURVEYED):
+            problem.input(name, array)
+        else:
+            problem.in_out(name, array, expected[index], **checks[index])
+    _add_symbols(problem, call, source)
+
+
+def _add_symbols(problem: Problem, call: Call, source: Source) -> None:
+    for what, given in (("cmem_args", call.cmem_args), ("texmem_args", call.texmem_args)):
+        if given and source.language != "CUDA":
+            raise UnsupportedError(f"{what}: only CUDA kernels take it")
+    for symbol, value in (call.cmem_args or {}).items():
+        name = f"cmem_args[{symbol}]"
+        array = np.asarray(value) if isinstance(value, np.generic) else value
+        problem.input(name, _on_host(name, array, source), symbol=symbol, symbol_only=True)
+    for symbol, value in (call.texmem_args or {}).items():
+        _add_texture(problem, symbol, value if isinstance(value, Mapping) else {"array": value})
+
+
+def _add_texture(problem: Problem, symbol: str, about: Mapping[str, Any]) -> None:
+    name = f"texmem_args[{symbol}]"
+    if set(about) - _TEXTURE_KEYS or "array" not in about:
+        raise InvalidError(f"{name} needs 'array', and takes only {sorted(_TEXTURE_KEYS)}")
+    given = about.get("address_mode")
+    modes = {mode or "clamp" for mode in (given if isinstance(given, list) else [given])}
+    if len(modes) != 1:
+        raise UnsupportedError(f"{name}: all axes must have the same address_mode")
+    if about.get("filter_mode") not in (None, "point", "linear"):
+        raise InvalidError(f"the filter_mode of {name} must be 'point' or 'linear'")
+    problem.texture(
+        name,
+        about["array"],
+        symbol=symbol,
+        symbol_only=True,
+        address_mode=modes.pop(),
+        linear_filter=about.get("filter_mode") == "linear",
+        normalized_coordinates=bool(about.get("normalized_coordinates")),
+    )

@@ -1,0 +1,166 @@
+"""Kernel Tuner's two entry points. docs/migration.md lists the differences."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .._tuner import warn_caller
+from ..errors import InvalidError
+from ..problem import FilePath, Problem
+from ..util import Record
+from .cache import Cache
+from .call import Call, Extent, KernelSource, logging_to_file
+from .checking import Checking
+from .observing import Observing
+from .records import Records
+from .session import Session
+from .settings import objective_settings, read_objectives, search_settings
+from .single import run_once
+from .space import Space
+
+
+def tune_kernel(
+    kernel_name: str,
+    kernel_source: KernelSource,
+    problem_size: Extent,
+    arguments: Sequence[Any],
+    tune_params: Mapping[str, Iterable[Any]],
+    grid_div_x: Extent = None,
+    grid_div_y: Extent = None,
+    grid_div_z: Extent = None,
+    restrictions: object = None,
+    answer: Sequence[Any] | None = None,
+    atol: float = 1e-6,
+    verify: Callable[..., object] | None = None,
+    verbose: bool = False,
+    lang: str | None = None,
+    device: int = 0,
+    platform: int = 0,
+    smem_args: Mapping[str, Any] | None = None,
+    cmem_args: Mapping[str, Any] | None = None,
+    texmem_args: Mapping[str, Any] | None = None,
+    compiler: str | None = None,
+    compiler_options: Sequence[str] | None = None,
+    defines: Mapping[str, Any] | None = None,
+    log: int | None = None,
+    iterations: int = 7,
+    block_size_names: Sequence[str] | None = None,
+    quiet: bool = False,
+    strategy: str | None = None,
+    strategy_options: Mapping[str, Any] | None = None,
+    cache: FilePath | None = None,
+    metrics: Mapping[str, str | Callable[[Record], object]] | None = None,
+    simulation_mode: bool | None = None,
+    parallel: bool | int | None = None,
+    observers: Sequence[object] | None = None,
+    objective: str | Sequence[str] | None = None,
+    objective_higher_is_better: bool | Sequence[bool] | None = None,
+    objectives: Mapping[str, bool] | None = None,
+    seed: int | None = None,
+    *,
+    settings: Mapping[str, object] | None = None,
+) -> tuple[list[Record], dict[str, Any]]:
+    """Tunes a kernel, and returns a dict for each configuration and one for the environment.
+
+    The arguments are Kernel Tuner's, and one that cannot be honoured raises an error. `settings`
+    adds those of `tunefork.tune`, such as {"timeout": "30s", "db": ":memory:"}.
+    """
+    call = Call(
+        name=kernel_name,
+        source=kernel_source,
+        problem_size=problem_size,
+        arguments=arguments,
+        grid_divisors=(grid_div_x, grid_div_y, grid_div_z),
+        lang=lang,
+        device=device,
+        platform=platform,
+        block_size_names=block_size_names,
+        smem_args=smem_args,
+        cmem_args=cmem_args,
+        texmem_args=texmem_args,
+        compiler=compiler,
+        compiler_options=compiler_options,
+        defines=defines,
+    )
+    if parallel and simulation_mode:
+        raise InvalidError("parallel and simulation_mode exclude each other")
+    problem = Problem(size=call.fixed_size)
+    space = Space(problem, tune_params)
+    space.restrict(() if restrictions is None else restrictions)
+    goals = read_objectives(objective, objective_higher_is_better, objectives)
+    stored = Cache(Path(cache), call, space, next(iter(goals))) if cache else None
+    observing = Observing(observers or (), space)
+    # Kernel Tuner's users expect each call to measure afresh, unless they name a cache.
+    chosen = {"repeats": iterations, "resume": False, "transfer": False}
+    session = Session(
+        call=call,
+        problem=problem,
+        space=space,
+        checking=Checking(call, answer, atol, verify, observers or ()),
+        observing=observing,
+        records=Records(space, metrics or {}, goals, observing, stored),
+        cache=stored,
+        objectives=goals,
+        settings=search_settings(strategy, strategy_options, seed, space)
+        | objective_settings(goals)
+        | chosen,
+        verbose=verbose,
+        quiet=quiet,
+    )
+    if simulation_mode:
+        session.prepare_simulation()
+    else:
+        session.prepare(bool(observers), parallel)
+    session.settings |= settings or {}
+    with logging_to_file(kernel_name, log):
+        results, env = session.tune()
+    warn_caller(session.warnings)
+    return results, env
+
+
+def run_kernel(
+    kernel_name: str,
+    kernel_source: KernelSource,
+    problem_size: Extent,
+    arguments: Sequence[Any],
+    params: Mapping[str, object],
+    grid_div_x: Extent = None,
+    grid_div_y: Extent = None,
+    grid_div_z: Extent = None,
+    lang: str | None = None,
+    device: int = 0,
+    platform: int = 0,
+    smem_args: Mapping[str, Any] | None = None,
+    cmem_args: Mapping[str, Any] | None = None,
+    texmem_args: Mapping[str, Any] | None = None,
+    compiler: str | None = None,
+    compiler_options: Sequence[str] | None = None,
+    defines: Mapping[str, Any] | None = None,
+    block_size_names: Sequence[str] | None = None,
+    quiet: bool = False,
+    log: int | None = None,
+) -> list[Any]:
+    """Runs one configuration once, and returns every argument as the kernel left it.
+
+    Host arrays come back as new NumPy arrays; device arrays are changed in place. Nothing is
+    printed, with or without `quiet`.
+    """
+    call = Call(
+        name=kernel_name,
+        source=kernel_source,
+        problem_size=problem_size,
+        arguments=arguments,
+        grid_divisors=(grid_div_x, grid_div_y, grid_div_z),
+        lang=lang,
+        device=device,
+        platform=platform,
+        block_size_names=block_size_names,
+        smem_args=smem_args,
+        cmem_args=cmem_args,
+        texmem_args=texmem_args,
+        compiler=compiler,
+        compiler_options=compiler_options,
+        defines=defines,
+    )
+    with logging_to_file(kernel_name, log):
+        return run_once(call, params)

@@ -1,0 +1,34 @@
+"""Runs one configuration once."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._arrays import DeviceArray, host_view, is_array
+from ..problem import Problem
+from ..tuning import run
+from .arguments import UNCHECKED, add_arguments, argument_name
+from .call import Call, logger
+from .source import Source
+from .space import Space
+
+
+def run_once(call: Call, params: Mapping[str, object]) -> list[Any]:
+    """Every argument afterwards: host arrays as new arrays, device arrays changed in place."""
+    problem = Problem(size=call.fixed_size)
+    source = Source(call, Space(problem, {name: [value] for name, value in params.items()}))
+    source.add_to(problem)
+    count = len(call.arguments)
+    add_arguments(problem, call, source, [UNCHECKED] * count, [None] * count)
+    logger.debug("running %s with %s", call.name, params)
+    outputs = run(problem, device=call.device or None, check=False)
+
+    def afterwards(name: str, before: Any) -> Any:
+        if on_device := DeviceArray.of(before):
+            if name in outputs and outputs[name].tobytes() != on_device.download().tobytes():
+                on_device.upload(name, outputs[name])
+            return before
+        if name in outputs:
+            return outputs[name]
+        return host_view(name, before).copy() if is_array(before) else before
+
+    return [afterwards(argument_name(i), before) for i, before in enumerate(call.arguments)]

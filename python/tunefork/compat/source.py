@@ -1,0 +1,151 @@
+"""A kernel's source, its language and how it is built."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from .._signature import read_signature
+from .._values import Config
+from ..errors import InvalidError, UnsupportedError
+from ..problem import Problem
+from .call import Call, OneSource
+from .geometry import geometry_options
+from .space import Space
+
+_CUDA_SPELLINGS = {"CUDA", "CUPY", "NVCUDA", "PYCUDA"}
+_NVCC_AS_HOST_COMPILER = "-forward-unknown-to-host-compiler -x cu"
+
+# CUDA 12 removed texture references, so each becomes a variable that holds a texture object.
+_TEXTURE_REFERENCE = re.compile(r"\btexture(\s*<[^<>;]*>\s*\w+\s*;)")
+_TEXTURE_PRELUDE = """
+template <class T, int = 1, int mode = 0> struct tunefork_texture {
+    static_assert(mode == 0, "texmem_args: textures are read as their own element type");
+    cudaTextureObject_t object;
+};
+#define TUNEFORK_FETCH(name) template <class T, int n, class... At> \\
+    __device__ T name(tunefork_texture<T, n> t, At... at) { return name<T>(t.object, at...); }
+TUNEFORK_FETCH(tex1D) TUNEFORK_FETCH(tex2D) TUNEFORK_FETCH(tex3D)
+"""
+
+
+def _as_file(source: OneSource) -> Path | None:
+    if callable(source):
+        return None
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f"kernel_source must be text, a file's name or a function, not {source!r}")
+    if isinstance(source, str) and re.search(r"[\n;{#]", source):
+        return None
+    if not Path(source).is_file():
+        raise FileNotFoundError(f"kernel_source names '{source}', which is not a file")
+    return Path(source)
+
+
+class Source:
+    """Reads `kernel_source`. What it needs to know of generated code, it takes from a sample."""
+
+    def __init__(self, call: Call, space: Space) -> None:
+        self._call, self._space = call, space
+        given: Any = call.source
+        main, *others = given if isinstance(given, list | tuple) else [given]
+        self._included = [_as_file(other) for other in others]
+        if not all(self._included):
+            raise InvalidError("in a list of sources, all but the first must be files")
+        self._file = _as_file(main)
+        self._text = self._file.read_text(errors="replace") if self._file else main
+        self._sample = self._original(dict(space.first))
+        self.signature = read_signature(call.name, self._sample)
+        self.language = self._find_language()
+        self.backend = {"CUDA": "cuda", "OpenCL": "opencl"}.get(self.language, "c")
+
+    def _original(self, params: Config) -> str:
+        text = self._text(params) if callable(self._text) else self._text
+        if not isinstance(text, str):
+            raise TypeError(f"kernel_source must give a str, not {type(text).__name__}")
+        return text
+
+    def _find_language(self) -> str:
+        lang, compiler = (self._call.lang or "").upper(), Path(self._call.compiler or "").name
+        if lang in _CUDA_SPELLINGS or (not lang and "__global__" in self._sample):
+            return "CUDA"
+        if lang == "OPENCL" or (not lang and re.search(r"__kernel|\bkernel\s+void", self._sample)):
+            return "OpenCL"
+        if lang not in ("", "C", "C++", "FORTRAN"):
+            raise UnsupportedError(f"lang '{self._call.lang}': use CUDA, OpenCL, C or Fortran")
+        ending = self._file.suffix.lower() if self._file else ""
+        if lang == "FORTRAN" or ending.startswith(".f") or re.search("fort|ftn|flang", compiler):
+            return "Fortran"
+        # Kernel Tuner builds C with g++.
+        names_c_compiler = re.fullmatch(r"(g?cc|clang)(-\d+)?", compiler)
+        return "C" if names_c_compiler and 'extern "C"' not in self._sample else "C++"
+
+    def _compiler(self) -> str | None:
+        compiler = self._call.compiler
+        if self.language == "OpenCL" and compiler:
+            raise UnsupportedError("compiler: OpenCL kernels are built by the device's driver")
+        launches_cuda = re.search(r"<<<|#\s*include\s*<cuda", self._sample)
+        if self.language == "C++" and (compiler.endswith("nvcc") if compiler else launches_cuda):
+            return f"{compiler or 'nvcc'} {_NVCC_AS_HOST_COMPILER}"
+        return compiler
+
+    def _returns(self) -> str | None:
+        """A host function that returns a number has timed itself."""
+        if self.language == "Fortran":
+            is_function = re.search(
+                rf"(?i)\bfunction\s+{re.escape(self._call.name)}\b", self._sample
+            )
+            return "float" if is_function else None
+        returns = self.signature.returns if self.signature else ""
+        if not self.signature:
+            found = re.search(rf"\b(\w+)\s+{re.escape(self._call.name)}\s*\(", self._sample)
+            returns = found[1] if found else ""
+        return returns if self.backend == "c" and returns in ("float", "double") else None
+
+    def _macros(self, params: Config) -> str:
+        """The lines that `defines` asks for."""
+        lines = []
+        for name, value in (self._call.defines or {}).items():
+            if not name.isidentifier():
+                raise InvalidError(f"defines has '{name}', which is not an identifier")
+            if callable(value):
+                value = value(params)
+            elif isinstance(value, str):
+                value = re.sub(r"\w+", lambda word: str(params.get(word[0], word[0])), value)
+            text = str(value).replace("\n", "\\\n")
+            is_constant = self.language == "CUDA" and "loop_unroll_factor" in name
+            lines.append(
+                f"constexpr int {name} = {text};" if is_constant else f"#define {name} {text}"
+            )
+        return "\n".join(lines)
+
+    def _generate(self, config: Config) -> str:
+        params = self._space.params(config)
+        text, prelude = self._original(params), self._macros(params)
+        if self._call.texmem_args:
+            text = _TEXTURE_REFERENCE.sub(r"__constant__ tunefork_texture\1", text)
+            prelude += _TEXTURE_PRELUDE
+        return f"{prelude}\n#line 1\n{text}" if prelude else text
+
+    def add_to(self, problem: Problem) -> None:
+        call = self._call
+        if isinstance(call.compiler_options, str):
+            raise TypeError("compiler_options must be a list of strings")
+        # As with Kernel Tuner, headers are also looked for in the current folder.
+        folders = {Path(), *(file.parent for file in (self._file, *self._included) if file)}
+        flags = [*(call.compiler_options or ()), *(f"-I{folder}" for folder in sorted(folders))]
+        options = geometry_options(call, self._space, self.language) | {
+            "language": self.language,
+            "compiler": self._compiler(),
+            "options": flags,
+            "returns": self._returns(),
+            "macros": call.defines is None,
+            "kernel_tuner_macros": True,
+            "dependencies": self._included or None,
+        }
+        source: str | Callable[[Config], str] | None = None if self._file else self._sample
+        if callable(self._text) or call.defines or call.texmem_args:
+            source = self._generate
+        problem.kernel(call.name, None if source else self._file, source=source, **options)
+        if self.signature and self.signature.parameters:
+            problem._arguments.parameters = self.signature.parameters

@@ -1,0 +1,137 @@
+"""Parameters, restrictions, and the expressions that depend on them."""
+
+import inspect
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .._values import Config, plain
+from ..errors import InvalidError, UnsupportedError
+from ..problem import Problem
+
+_DEVICE_SETTINGS = {"nvml_pwr_limit", "nvml_gr_clock", "nvml_mem_clock", "tegra_gr_clock"}
+_RESERVED = {"time", "times"}
+
+
+def evaluate(expression: str, names: Mapping[str, object]) -> Any:
+    """Kernel Tuner's strings are Python, and come from the caller's own script."""
+    return eval(expression, {"np": np, "numpy": np, "math": math, "p": names, **names})
+
+
+def _for_library(value: object) -> object:
+    """Any other value reaches the kernel as its text."""
+    return value if isinstance(value, int | float | str) else str(value)
+
+
+class Space:
+    """Adds the parameters to a problem, and translates what refers to them."""
+
+    def __init__(self, problem: Problem, tune_params: Mapping[str, Iterable[object]]) -> None:
+        if not isinstance(tune_params, Mapping):
+            raise TypeError("the parameters must be a dict")
+        self._problem = problem
+        self._functions = 0
+        self.values: dict[str, list[Any]] = {}
+        for name, values in tune_params.items():
+            if name in _DEVICE_SETTINGS:
+                raise UnsupportedError(
+                    f"parameter {name}: Tunefork changes no clock or power limit"
+                )
+            if name in _RESERVED:
+                raise InvalidError(f"a parameter cannot be named '{name}', which is a result")
+            if isinstance(values, str) or not isinstance(values, Iterable):
+                raise TypeError(f"the values of {name} must be a list, not {values!r}")
+            self.values[name] = [plain(value) for value in values]
+            problem.parameter(name, map(_for_library, self.values[name]))
+        self._originals = {
+            (name, _for_library(value)): value
+            for name, values in self.values.items()
+            for value in values
+            if _for_library(value) is not value
+        }
+        self.first = {name: values[0] for name, values in self.values.items()}
+
+    def params(self, config: Config) -> Config:
+        """The library's configuration with the caller's own values."""
+        return {name: self._originals.get((name, value), value) for name, value in config.items()}
+
+    def config(self, params: Mapping[str, object]) -> Config:
+        return {name: _for_library(plain(value)) for name, value in params.items()}
+
+    def integer(self, what: str, term: object) -> str:
+        """An expression for a number, for an expression or for a function of the parameters."""
+        term = plain(term)
+        if isinstance(term, int) or (isinstance(term, float) and term.is_integer()):
+            return str(int(term))
+        if not isinstance(term, str) and not callable(term):
+            raise TypeError(f"{what} must be an integer, a string or a function, not {term!r}")
+        self._functions += 1
+        name = f"tunefork_{what}_{self._functions}"
+        if isinstance(term, str) and self._library_takes(
+            self._problem.define, name, f"int({term})"
+        ):
+            return name
+        function = self._compile(what, term) if isinstance(term, str) else term
+        self._problem.define(name, lambda **config: int(function(self.params(config))))
+        return name
+
+    def restrict(self, restrictions: object) -> None:
+        if isinstance(restrictions, str) or callable(restrictions):
+            restrictions = [restrictions]
+        if not isinstance(restrictions, Iterable):
+            raise TypeError("restrictions must be a string, a function or a list of them")
+        for restriction in restrictions:
+            self._add_restriction(restriction)
+
+    def _add_restriction(self, restriction: Any) -> None:
+        if isinstance(restriction, str):
+            if restriction.lstrip().startswith("lambda"):
+                self._add_restriction(evaluate(restriction, {}))
+            elif not self._library_takes(self._problem.constraint, restriction):
+                self._constrain(self._compile("restrictions", restriction), list(self.values))
+        elif isinstance(restriction, tuple) and len(restriction) >= 2 and callable(restriction[0]):
+            self._add_function(restriction[0], list(restriction[1]))
+        elif callable(restriction):
+            self._add_function(restriction, list(self.values))
+        else:
+            raise TypeError(f"restrictions holds {restriction!r}, not a string or a function")
+
+    def _add_function(self, function: Any, names: list[str]) -> None:
+        if hasattr(function, "preProcess"):  # one of python-constraint's classes
+            self._constrain(lambda params: function(names, self.values, params), names)
+            return
+        declared = inspect.signature(function).parameters.values()
+        wanted = [item.name for item in declared if item.default is item.empty]
+        kinds = {item.kind for item in declared}
+        if inspect.Parameter.VAR_KEYWORD in kinds:
+            self._constrain(lambda params: function(**params), names)
+        elif wanted and set(wanted) <= set(names):
+            self._constrain(lambda params: function(**params), wanted)
+        elif len(wanted) == 1 and inspect.Parameter.VAR_POSITIONAL not in kinds:
+            self._constrain(function, names)
+        else:
+            self._constrain(lambda params: function(*(params[name] for name in names)), names)
+
+    def _constrain(self, holds: Callable[[Config], object], names: list[str]) -> None:
+        self._problem._constrain(lambda **config: holds(self.params(config)), ", ".join(names))
+
+    def _library_takes(self, add: Callable[..., None], *arguments: str) -> bool:
+        """The library is far faster, but knows neither all of Python nor all of its values."""
+        if self._originals:
+            return False
+        try:
+            add(*arguments)
+        except InvalidError:
+            return False
+        return True
+
+    def _compile(self, what: str, expression: str) -> Callable[[Config], Any]:
+        try:
+            evaluate(expression, self.first)
+        except (SyntaxError, NameError) as error:
+            raise InvalidError(f"{what} has '{expression}': {error}") from None
+        except ArithmeticError:
+            pass
+        return lambda params: evaluate(expression, params)
