@@ -60,16 +60,19 @@ json_t *tfk_describe_setup(const tfk_runner *runner, const tfk_site *site, tfk_s
     json_t *arguments = json_array();
     for (size_t i = 0; i < problem->argument_count && site->backend->allocate; i++)
         tfk_json_append(&arguments, describe_argument(runner, site, i));
+    /* OpenCL's compilers open the device too. */
+    int own_processes = 1 + (runner->profiler.backend != NULL) +
+                        (problem->language == TFK_LANGUAGE_OPENCL ? (int)runner->pool.jobs : 0);
     bool unbatched = problem->launcher, checks = mode == TFK_SITE_CHECKING;
     for (size_t i = 0; i < problem->kernel_count; i++)
         unbatched |= problem->kernels[i]->returns_time;
-    return json_pack(
-        "{ss so sb sb sb sb sb sb sb sb sb sI}", "do", "set up", "arguments", arguments, "checks",
-        checks, "in_place", mode == TFK_SITE_IN_PLACE, "cold", checks && settings->cache_state,
-        "energy", settings->energy, "unbatched", unbatched, "comparison",
-        problem->comparison && !settings->unchecked, "observer", problem->observer != NULL,
-        "beside_profiler", runner->profiler.backend != NULL, "shares_borrowed",
-        problem->reference || runner->foreign.backend, "repeats", (json_int_t)settings->repeats);
+    return json_pack("{ss so sb sb sb sb sb sb sb si sb sI}", "do", "set up", "arguments",
+                     arguments, "checks", checks, "in_place", mode == TFK_SITE_IN_PLACE, "cold",
+                     checks && settings->cache_state, "energy", settings->energy, "unbatched",
+                     unbatched, "comparison", problem->comparison && !settings->unchecked,
+                     "observer", problem->observer != NULL, "own_processes", own_processes,
+                     "shares_borrowed", problem->reference || runner->foreign.backend, "repeats",
+                     (json_int_t)settings->repeats);
 }
 
 json_t *tfk_describe_compiler(const tfk_runner *runner, const tfk_kernel *kernel) {

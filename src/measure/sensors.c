@@ -85,6 +85,7 @@ void tfk_check_conditions(tfk_bench *bench) {
     if (!bench->nvml && tfk_nvml_create(&bench->device, &bench->nvml, NULL) != TFK_OK) return;
     const char *cause = tfk_nvml_throttling(bench->nvml);
     if (cause) tfk_bench_warn(bench, "%s is throttled by %s, so timings may shift", name, cause);
-    if (tfk_nvml_process_count(bench->nvml) > 1 + (size_t)tfk_bench_wants(bench, "beside_profiler"))
+    if (tfk_nvml_process_count(bench->nvml) >
+        (size_t)tfk_json_get_int(bench->setup, "own_processes"))
         tfk_bench_warn(bench, "other programs are using %s, so timings are less certain", name);
 }

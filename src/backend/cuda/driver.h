@@ -8,6 +8,7 @@
 enum {
     CUDA_OUT_OF_MEMORY = 2,
     CUDA_NOT_FOUND = 500,
+    CUDA_LAUNCH_OUT_OF_RESOURCES = 701,
 
     CUDA_DEVICE_MAX_THREADS = 1,
     CUDA_DEVICE_MAX_BLOCK_X = 2, /* then Y and Z */

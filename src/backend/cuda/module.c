@@ -210,6 +210,13 @@ tfk_status tfk_cuda_launch(void *opened, void *found, const tfk_call *call, tfk_
     cuda_launch_config config = {.stream = session->stream, .attributes = attributes};
     TFK_TRY(configure(session, kernel, call, shared_bytes, &config, err));
     int result = session->driver.cuLaunchKernelEx(&config, kernel->function, values, NULL);
+    if (result == CUDA_LAUNCH_OUT_OF_RESOURCES) {
+        int registers = 0;
+        session->driver.cuFuncGetAttribute(&registers, CUDA_FUNCTION_REGISTERS, kernel->function);
+        return tfk_fail(err, TFK_FAULT(LAUNCH),
+                        "%u threads with %d registers each are more than a block can have",
+                        config.threads[0] * config.threads[1] * config.threads[2], registers);
+    }
     return tfk_cuda_check(&session->driver, result, TFK_FAULT(LAUNCH), "the launch was refused",
                           err);
 }
