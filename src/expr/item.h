@@ -5,9 +5,13 @@
 #include "expr/arena.h"
 #include "expr/expr.h"
 
+/* The fuzz targets lower it, as their steps cost a hundred times as much. */
+#ifndef TFK_MAX_EVALUATION_STEPS
+#define TFK_MAX_EVALUATION_STEPS 50000000
+#endif
+
 enum {
     TFK_MAX_LIST_LENGTH = 1 << 20,
-    TFK_MAX_EVALUATION_STEPS = 50 * 1000 * 1000,
     TFK_MAX_LOOP_VARIABLES = 32,
 };
 
