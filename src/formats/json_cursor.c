@@ -34,6 +34,7 @@ bool tfk_json_accept(tfk_json_cursor *cursor, char byte) {
 
 typedef struct nesting {
     size_t depth;
+    size_t item_bytes; /* of the value's current item, counted in whole blocks */
     bool in_string, escaped, done;
 } nesting;
 
@@ -62,6 +63,7 @@ static void follow_nesting(tfk_json_cursor *cursor, nesting *state) {
         } else if (byte == '}' || byte == ']') {
             state->depth--;
         }
+        if (state->depth <= 1 && !state->in_string) state->item_bytes = 0;
         state->done = (state->depth == 0 && !state->in_string) || state->depth > MAX_DEPTH;
     }
     cursor->input->at = at;
@@ -79,15 +81,18 @@ static bool step(tfk_json_cursor *cursor, const char *stops, bool take) {
     cursor->value_line = cursor->line;
     while (!state.done && has_bytes(cursor)) {
         const char *start = cursor->input->at;
+        state.item_bytes += (size_t)(cursor->input->end - start);
         if (stops) {
             follow_until(cursor->input, stops, &state);
         } else {
             follow_nesting(cursor, &state);
         }
         if (take) tfk_text_add_bytes(&cursor->value, start, (size_t)(cursor->input->at - start));
+        /* A list of records that is only skipped may have any length, but no record may. */
+        size_t length = take ? cursor->value.size : state.item_bytes;
         if (cursor->value.failed) {
             cursor->status = tfk_no_memory(cursor->err);
-        } else if (state.depth > MAX_DEPTH || cursor->value.size >> 20 >= TFK_MAX_RECORD_MIB) {
+        } else if (state.depth > MAX_DEPTH || length >> 20 >= TFK_MAX_RECORD_MIB) {
             cursor->status = tfk_fail(cursor->err, TFK_INVALID,
                                       "the value from line %zu is over %d MiB long or %d levels "
                                       "deep; is a quote or a bracket left open?",
