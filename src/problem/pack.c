@@ -149,10 +149,15 @@ static tfk_status write_file(const tfk_problem *problem, const field entry[3], t
     return status;
 }
 
+/* Open MPI gives each rank a folder, which it removes even if the rank is killed. */
+static const char *temporary_folder(void) {
+    const char *of_rank = getenv("OMPI_FILE_LOCATION"), *of_user = getenv("TMPDIR");
+    if (of_rank && *of_rank == '/' && access(of_rank, W_OK) == 0) return of_rank;
+    return of_user && *of_user == '/' ? of_user : "/tmp";
+}
+
 static tfk_status make_root(tfk_problem *problem, tfk_error *err) {
-    const char *temporary = getenv("TMPDIR");
-    char *root = tfk_format("%s/tunefork-problem-XXXXXX",
-                            temporary && *temporary == '/' ? temporary : "/tmp");
+    char *root = tfk_format("%s/tunefork-problem-XXXXXX", temporary_folder());
     if (!root) return tfk_no_memory(err);
     problem->root = mkdtemp(root);
     if (problem->root) return TFK_OK;
