@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ._arrays import is_array
+from ._arrays import DeviceArray, is_array
 from .compat.call import Call, Extent, KernelSource
 from .compat.single import run_once
 from .errors import InvalidError, UnsupportedError
@@ -66,7 +66,7 @@ class PythonKernel:
         return [
             value.copy()
             for value, wanted in zip(after, self.outputs, strict=True)
-            if wanted and is_array(value) and not hasattr(value, "__cuda_array_interface__")
+            if wanted and is_array(value) and not DeviceArray.of(value)
         ]
 
     def __call__(self, *args: Any) -> list[Any]:

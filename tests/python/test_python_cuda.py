@@ -56,8 +56,8 @@ def test_a_kernel_region_sees_the_callers_changes(to_device):
 def test_run_kernel_reads_strided_arrays_and_writes_in_place(to_device):
     c, a, b = map(to_device, vectors(1000)[:3])
     c, a, b = c[:500], a[::2], b[1::2]
-    tf.run_kernel("add", ADD, 500, [c, a, b, np.int32(500)], {"block_size_x": 32, "BUG": 0})
-    assert (c == a + b).all()
+    out = tf.run_kernel("add", ADD, 500, [c, a, b, np.int32(500)], {"block_size_x": 32, "BUG": 0})
+    assert out[0] is not c and out[0].tolist() == c.tolist() == (a + b).tolist()
     with pytest.raises(tf.InvalidError, match="contiguous"):
         adding(c, a, b, None, attach=True)
 

@@ -119,6 +119,16 @@ def test_restrictions_in_every_form(restrictions):
     assert column(tune(restrictions=restrictions)[0], "COST") == [3, 1]
 
 
+def test_a_restriction_is_asked_only_about_the_parameters_that_it_reads():
+    asked = []
+    params = {"COST": [1, 2], "X": range(1000)}
+    budget = {"max_fevals": 1}
+    tune(params, restrictions=lambda p: not asked.append(p["COST"]), strategy_options=budget)
+    assert 2 <= len(asked) < 100
+    results, _ = tune(params, restrictions=lambda p: p["COST"] > 1 and sum(p.values()) < 3)
+    assert [(result["COST"], result["X"]) for result in results] == [(2, 0)]
+
+
 def test_python_constraint_objects_restrict():
     constraint = pytest.importorskip("constraint")
     assert column(tune(restrictions=[constraint.MaxSumConstraint(2)])[0], "COST") == [1, 2]
@@ -319,6 +329,11 @@ def test_arguments_that_the_kernel_would_misread_are_refused():
     ):
         with pytest.raises((TypeError, ValueError), match=message):
             run_kernel("add", ADD, N, arguments, {})
+
+
+def test_an_empty_array_is_passed_on():
+    empty = np.zeros(0, np.float32)
+    assert run_kernel("add", ADD, 1, [empty, empty, empty, np.int32(0)], {})[0].shape == (0,)
 
 
 def test_a_python_kernel_keeps_what_is_not_an_input():

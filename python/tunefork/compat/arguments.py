@@ -62,7 +62,9 @@ def add_arguments(
             problem.scalar(name, value)
             continue
         array = _on_host(name, value, source)
-        if parameters and parameters[index].is_const and checks[index] in (UNCHECKED, SURVEYED):
+        if not array.size:
+            problem.scratch(name, array.dtype, 1)  # devices have no empty buffers
+        elif parameters and parameters[index].is_const and checks[index] in (UNCHECKED, SURVEYED):
             problem.input(name, array)
         else:
             problem.in_out(name, array, expected[index], **checks[index])

@@ -15,7 +15,7 @@ from .observing import Observing
 from .records import Records
 from .session import Session
 from .settings import objective_settings, read_objectives, search_settings
-from .single import run_once
+from .single import as_result, run_once
 from .space import Space
 
 
@@ -142,7 +142,7 @@ def run_kernel(
 ) -> list[Any]:
     """Runs one configuration once, and returns every argument as the kernel left it.
 
-    Host arrays come back as new NumPy arrays; device arrays are changed in place. Nothing is
+    Arrays come back as copies, and those on a device are also changed in place. Nothing is
     printed, with or without `quiet`.
     """
     call = Call(
@@ -163,4 +163,4 @@ def run_kernel(
         defines=defines,
     )
     with logging_to_file(kernel_name, log):
-        return run_once(call, params)
+        return list(map(as_result, arguments, run_once(call, params)))

@@ -110,14 +110,16 @@ class Session:
                 stack.callback(self.cache.close)
             with using(self.problem) as handle:
                 result = tuner.search("tune", handle)
+            self.warnings += tuner.warnings
+            if not result.interrupted and "simulate" not in self.settings:
+                self._report_failures(result)
+                self._mark_suspects(result)
             results = [self.records.store(trial) for trial in self._in_order(result.trials)]
-        self.warnings += tuner.warnings
         if result.interrupted:
             where = self.cache.path if self.cache else result.summary.get("db")
             interrupt = KeyboardInterrupt(f"{len(results)} results are kept in {where}")
             vars(interrupt)["results"] = results
             raise interrupt
-        self._review(result)
         return results, self._environment(result, results)
 
     def _in_order(self, trials: list[Trial]) -> list[Trial]:
@@ -130,10 +132,8 @@ class Session:
         }
         return sorted(trials, key=lambda trial: [places[n][trial.config[n]] for n in places])
 
-    def _review(self, result: Result) -> None:
+    def _report_failures(self, result: Result) -> None:
         """Kernel Tuner stops at a broken kernel, so going on must not hide one."""
-        if "simulate" in self.settings:
-            return
         broken = [t for t in result.trials if t.outcome in ("wrong", "crash", "timeout")]
         if not result.best:
             broken += [trial for trial in result.trials if trial.outcome == "compile"]
@@ -144,6 +144,11 @@ class Session:
             if not result.best:
                 raise Error(f"no configuration is correct; {example}")
             self.warnings.append(f"{len(broken)} of {len(result.trials)} cannot win; {example}")
+
+    def _mark_suspects(self, result: Result) -> None:
+        if result.best and not self.checking.is_survey:
+            # A cache may have marked it before there was an answer to check it against.
+            self.records.at(result.best.config).pop("tunefork_suspect", None)
         default = (result.summary.get("default") or {}).get("config", {})
         suspects, warning = self.checking.survey(self.problem, result.trials, default)
         for trial in suspects:

@@ -12,6 +12,13 @@ from .source import Source
 from .space import Space
 
 
+def as_result(before: Any, after: Any) -> Any:
+    """What `run_kernel` gives for an argument: a tensor for a tensor, and never the same memory."""
+    if hasattr(before, "new_tensor"):
+        return before.detach().cpu() if after is before else before.new_tensor(after)
+    return after.copy() if after is before and is_array(after) and hasattr(after, "copy") else after
+
+
 def run_once(call: Call, params: Mapping[str, object]) -> list[Any]:
     """Every argument afterwards: host arrays as new arrays, device arrays changed in place."""
     problem = Problem(size=call.fixed_size)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,17 +17,20 @@ from .space import Space
 
 _CUDA_SPELLINGS = {"CUDA", "CUPY", "NVCUDA", "PYCUDA"}
 _NVCC_AS_HOST_COMPILER = "-forward-unknown-to-host-compiler -x cu"
+_HEADER_BEYOND_NVRTC = re.compile(r"#\s*include\s*<(?!cuda|cooperative_groups|mma\.h)")
 
 # CUDA 12 removed texture references, so each becomes a variable that holds a texture object.
 _TEXTURE_REFERENCE = re.compile(r"\btexture(\s*<[^<>;]*>\s*\w+\s*;)")
+# Its names are prefixed because parameters, which may have any name, are macros by then.
 _TEXTURE_PRELUDE = """
-template <class T, int = 1, int mode = 0> struct tunefork_texture {
-    static_assert(mode == 0, "texmem_args: textures are read as their own element type");
-    cudaTextureObject_t object;
+template <class tfk_T, int = 1, int tfk_mode = 0> struct tfk_texture {
+    static_assert(tfk_mode == 0, "texmem_args: textures are read as their own element type");
+    cudaTextureObject_t tfk_object;
 };
-#define TUNEFORK_FETCH(name) template <class T, int n, class... At> \\
-    __device__ T name(tunefork_texture<T, n> t, At... at) { return name<T>(t.object, at...); }
-TUNEFORK_FETCH(tex1D) TUNEFORK_FETCH(tex2D) TUNEFORK_FETCH(tex3D)
+#define TFK_FETCH(fetch) template <class tfk_T, int tfk_rank, class... tfk_At> \\
+    __device__ tfk_T fetch(tfk_texture<tfk_T, tfk_rank> tfk_from, tfk_At... tfk_at) { \\
+        return fetch<tfk_T>(tfk_from.tfk_object, tfk_at...); }
+TFK_FETCH(tex1D) TFK_FETCH(tex2D) TFK_FETCH(tex3D)
 """
 
 
@@ -84,10 +88,21 @@ class Source:
         compiler = self._call.compiler
         if self.language == "OpenCL" and compiler:
             raise UnsupportedError("compiler: OpenCL kernels are built by the device's driver")
+        if self.language == "CUDA" and not compiler and self._needs_nvcc():
+            return "nvcc"
         launches_cuda = re.search(r"<<<|#\s*include\s*<cuda", self._sample)
         if self.language == "C++" and (compiler.endswith("nvcc") if compiler else launches_cuda):
             return f"{compiler or 'nvcc'} {_NVCC_AS_HOST_COMPILER}"
         return compiler
+
+    def _needs_nvcc(self) -> bool:
+        """PyCUDA, Kernel Tuner's default, builds with nvcc, which also has the host's headers."""
+        is_pycuda = (self._call.lang or "CUDA").upper() in ("CUDA", "PYCUDA")
+        flags = self._call.compiler_options or ()
+        return is_pycuda and bool(
+            (_HEADER_BEYOND_NVRTC.search(self._sample) or "-Xcompiler" in " ".join(flags))
+            and shutil.which("nvcc")
+        )
 
     def _returns(self) -> str | None:
         """A host function that returns a number has timed itself."""
@@ -123,7 +138,7 @@ class Source:
         params = self._space.params(config)
         text, prelude = self._original(params), self._macros(params)
         if self._call.texmem_args:
-            text = _TEXTURE_REFERENCE.sub(r"__constant__ tunefork_texture\1", text)
+            text = _TEXTURE_REFERENCE.sub(r"__constant__ tfk_texture\1", text)
             prelude += _TEXTURE_PRELUDE
         return f"{prelude}\n#line 1\n{text}" if prelude else text
 

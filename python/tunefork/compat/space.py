@@ -1,7 +1,9 @@
 """Parameters, restrictions, and the expressions that depend on them."""
 
+import dis
 import inspect
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -23,6 +25,35 @@ def evaluate(expression: str, names: Mapping[str, object]) -> Any:
 def _for_library(value: object) -> object:
     """Any other value reaches the kernel as its text."""
     return value if isinstance(value, int | float | str) else str(value)
+
+
+def _keys_read(function: object) -> set[object]:
+    """The keys that a function of one dict reads, if it only ever writes `p["name"]`; else none.
+
+    A restriction is called for every combination of its inputs, so fewer inputs save much time.
+    """
+    if not inspect.isfunction(function) or function.__code__.co_argcount != 1:
+        return set()
+    steps = list(dis.get_instructions(function))
+    argument = function.__code__.co_varnames[0]
+    keys = set()
+    for at, step in enumerate(steps):
+        named = step.argval if isinstance(step.argval, tuple) else (step.argval,)
+        if step.opname == "LOAD_CONST" or argument not in named:
+            continue
+        following = steps[at + 1 : at + 3]
+        is_subscript = (
+            step.opname.startswith("LOAD_FAST")
+            and named.count(argument) == 1
+            and named[-1] == argument
+            and len(following) == 2
+            and following[0].opname == "LOAD_CONST"
+            and (following[1].opname == "BINARY_SUBSCR" or following[1].argrepr == "[]")
+        )
+        if not is_subscript:
+            return set()
+        keys.add(following[0].argval)
+    return keys
 
 
 class Space:
@@ -90,7 +121,9 @@ class Space:
             if restriction.lstrip().startswith("lambda"):
                 self._add_restriction(evaluate(restriction, {}))
             elif not self._library_takes(self._problem.constraint, restriction):
-                self._constrain(self._compile("restrictions", restriction), list(self.values))
+                words = re.findall(r"\w+", restriction)
+                names = [name for name in self.values if name in words or "p" in words]
+                self._constrain(self._compile("restrictions", restriction), names or [*self.values])
         elif isinstance(restriction, tuple) and len(restriction) >= 2 and callable(restriction[0]):
             self._add_function(restriction[0], list(restriction[1]))
         elif callable(restriction):
@@ -110,7 +143,8 @@ class Space:
         elif wanted and set(wanted) <= set(names):
             self._constrain(lambda params: function(**params), wanted)
         elif len(wanted) == 1 and inspect.Parameter.VAR_POSITIONAL not in kinds:
-            self._constrain(function, names)
+            keys = _keys_read(function)
+            self._constrain(function, [name for name in names if name in keys] or names)
         else:
             self._constrain(lambda params: function(*(params[name] for name in names)), names)
 
