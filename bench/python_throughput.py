@@ -48,7 +48,6 @@ def write_problem(path: Path, language: str, trials: int) -> None:
 def contenders(path: Path, language: str, trials: int) -> dict[str, Callable[[], int]]:
     """Each tunes the whole space, and returns the number of correct trials."""
     import numpy as np
-
     import tunefork
     from tunefork._install import home
 

@@ -19,7 +19,9 @@ class _Event(enum.IntEnum):
     START = 0
     TRIAL = 1
     REUSED = 2
+    TICK = 4
     FINALS = 5
+    NOTE = 6
     WARNING = 7
 
 
@@ -72,9 +74,9 @@ class Tuner:
             self.warnings.append(decode(lib.tfk_event_message(event)))
         elif kind in (_Event.TRIAL, _Event.REUSED) and self._on_trial:
             self._continues &= self._on_trial(read_trial(lib.tfk_event_trial(event))) is not False
-        if self._progress and kind == _Event.START:
+        if self._progress and kind in (_Event.START, _Event.NOTE):
             self._progress.announce(event)
-        elif self._progress and kind != _Event.WARNING:
+        elif self._progress and kind in (_Event.TRIAL, _Event.REUSED, _Event.TICK, _Event.FINALS):
             self._progress.draw(event, force=kind == _Event.FINALS)
 
     def _add_metrics(self, trial: int, figures: int) -> None:

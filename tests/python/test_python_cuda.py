@@ -83,11 +83,11 @@ def test_constant_shared_and_texture_memory(lang):
         out[threadIdx.x] = scale[0] * row[3 - threadIdx.x];
     }"""
     out = tf.run_kernel(
-        "f<T>",
+        "f<REAL>",
         source,
         4,
         [np.zeros(4, np.float32)],
-        {"block_size_x": 4, "T": "float"},
+        {"block_size_x": 4, "REAL": "float"},
         lang=lang,
         smem_args={"size": "4 * block_size_x"},
         cmem_args={"scale": np.float32([10])},

@@ -46,7 +46,8 @@ def test_the_fastest_correct_kernel_wins_and_can_be_looked_up():
 def test_a_problem_file_resumes(capsys):
     path = Path(__file__).parents[2] / "examples" / "cpu" / "matmul.json"
     assert tf.tune(path, max_trials=1, progress=True).summary["new_trials"] == 1
-    assert "1/1" in capsys.readouterr().err
+    shown = capsys.readouterr().err
+    assert "1/1" in shown and "nan" not in shown
     assert tf.tune(path, max_trials=1).summary["new_trials"] == 0
     assert capsys.readouterr().err == ""
 
