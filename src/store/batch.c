@@ -1,14 +1,16 @@
 /* Importing: runs and trials are known by their content, so repeating an import adds nothing. */
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/table.h"
+#include "store/draft.h"
 #include "store/records.h"
 
 struct tfk_batch {
     tfk_store *store;
+    tfk_store *destination; /* if `store` is only a draft of it */
     bool in_transaction; /* from the first trial on, so that a file without any creates nothing */
     bool failed;
     double started_unix_s;
@@ -30,23 +32,6 @@ tfk_status tfk_batch_begin(tfk_store *store, tfk_batch **out, tfk_error *err) {
     batch->started_unix_s = tfk_clock_unix_s();
     *out = batch;
     return TFK_OK;
-}
-
-static tfk_status copy_run(const tfk_run *from, tfk_run *to, tfk_error *err) {
-    *to = (tfk_run){.size = from->size,
-                    .device = from->device,
-                    .maximize = from->maximize,
-                    .started_unix_s = from->started_unix_s};
-    const char *texts[] = {from->name,           from->kernel, from->precision,
-                           from->source_version, from->origin, from->objective};
-    char **copies[] = {&to->name,           &to->kernel, &to->precision,
-                       &to->source_version, &to->origin, &to->objective};
-    for (size_t i = 0; i < TFK_COUNT(texts); i++) {
-        *copies[i] = texts[i] ? strdup(texts[i]) : NULL;
-        if (texts[i] && !*copies[i]) return tfk_no_memory(err);
-    }
-    to->details = from->details ? json_deep_copy(from->details) : json_object();
-    return to->details ? TFK_OK : tfk_no_memory(err);
 }
 
 static tfk_status identify(const tfk_run *run, tfk_hash *out, tfk_error *err) {
@@ -86,15 +71,22 @@ tfk_status tfk_batch_run(tfk_batch *batch, const tfk_run *run, tfk_error *err) {
     TFK_TRY(check_usable(batch, false, err));
     tfk_run_clear(&batch->run);
     batch->has_run = true;
-    tfk_status status = copy_run(run, &batch->run, err);
+    tfk_status status = tfk_run_copy(run, &batch->run, err);
     return remember(batch, status ? status : identify(run, &batch->identity, err));
 }
 
-static tfk_status write_run(tfk_batch *batch, const tfk_record *first, tfk_error *err) {
-    if (!batch->in_transaction) {
-        batch->in_transaction = true;
-        TFK_TRY(tfk_db_begin(batch->store, TFK_DB_BULK, err));
+static tfk_status begin_writing(tfk_batch *batch, tfk_error *err) {
+    tfk_store *store = batch->store;
+    if (store->mode == TFK_STORE_WRITE && !store->db && access(store->path, F_OK) != 0) {
+        TFK_TRY(tfk_draft_open(store, &batch->store, err));
+        batch->destination = store;
     }
+    batch->in_transaction = true;
+    return tfk_db_begin(batch->store, TFK_DB_BULK, err);
+}
+
+static tfk_status write_run(tfk_batch *batch, const tfk_record *first, tfk_error *err) {
+    if (!batch->in_transaction) TFK_TRY(begin_writing(batch, err));
     size_t at = batch->known.count;
     if (!TFK_RESERVE(batch->rows, batch->row_capacity, at + 1)) return tfk_no_memory(err);
     tfk_hash hash = batch->identity;
@@ -131,7 +123,10 @@ tfk_status tfk_batch_commit(tfk_batch *batch, tfk_batch_counts *counts, tfk_erro
     TFK_TRY(check_usable(batch, false, err));
     if (batch->in_transaction) {
         batch->in_transaction = false;
-        TFK_TRY(remember(batch, tfk_db_end(batch->store, TFK_OK, err)));
+        tfk_status status = tfk_db_end(batch->store, TFK_OK, err);
+        if (!status && batch->destination)
+            status = tfk_draft_publish(batch->store, batch->destination, &batch->counts, err);
+        TFK_TRY(remember(batch, status));
     }
     if (counts) *counts = batch->counts;
     return TFK_OK;
@@ -140,6 +135,7 @@ tfk_status tfk_batch_commit(tfk_batch *batch, tfk_batch_counts *counts, tfk_erro
 void tfk_batch_destroy(tfk_batch *batch) {
     if (!batch) return;
     if (batch->in_transaction) tfk_db_end(batch->store, TFK_INTERRUPTED, NULL);
+    if (batch->destination) tfk_store_close(batch->store);
     tfk_run_clear(&batch->run);
     tfk_table_clear(&batch->known);
     free(batch->rows);

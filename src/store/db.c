@@ -13,6 +13,7 @@
 
 enum {
     DEFAULT_WAIT_MS = 120000,
+    INTERRUPTED_WAIT_MS = 1000, /* enough for other tuners' commits */
     /* Looking for damage reads the whole file, so it is skipped where it would cost more than the
      * work asked for. SQLite still checks each page that it uses. */
     CHECK_BEFORE_READ_BYTES = 512 << 10,
@@ -25,18 +26,19 @@ static int wait_for_lock(void *user, int attempts) {
     double now_ms = tfk_clock_ms();
     if (attempts == 0) store->waiting_since_ms = now_ms;
     double waited_ms = now_ms - store->waiting_since_ms;
-    if (waited_ms >= store->wait_ms) return 0;
+    if (waited_ms >= store->patience.wait_ms) return 0;
+    if (waited_ms >= INTERRUPTED_WAIT_MS && tfk_db_interrupted(store)) return 0;
     unsigned char jitter = 0;
     sqlite3_randomness(1, &jitter);
     usleep((500U + 8U * jitter) * (waited_ms > 1000 ? 8 : 1));
     return 1;
 }
 
-static tfk_status execute(tfk_store *store, const char *sql, tfk_error *err) {
+tfk_status tfk_db_execute(tfk_store *store, const char *sql, tfk_error *err) {
     return tfk_db_status(store, sqlite3_exec(store->db, sql, NULL, NULL, NULL), err);
 }
 
-static void disconnect(tfk_store *store) {
+void tfk_db_disconnect(tfk_store *store) {
     for (size_t i = 0; i < store->statement_count; i++)
         sqlite3_finalize(store->statements[i].prepared);
     sqlite3_close(store->db);
@@ -98,6 +100,8 @@ static tfk_status create_parent(const char *path, tfk_error *err) {
 }
 
 static tfk_status connect(tfk_store *store, bool create, tfk_error *err) {
+    if (strcmp(store->path, ":memory:") == 0)
+        return tfk_db_status(store, sqlite3_open(store->path, &store->db), err);
     struct stat info;
     if (stat(store->path, &info) != 0) {
         if (errno != ENOENT)
@@ -107,7 +111,7 @@ static tfk_status connect(tfk_store *store, bool create, tfk_error *err) {
     } else if (!S_ISREG(info.st_mode)) {
         return tfk_fail(err, TFK_INVALID, "%s is not a file; name a database file", store->path);
     }
-    /* "./" keeps SQLite from reading ":memory:" or "file:..." as anything but a file's name. */
+    /* "./" keeps SQLite from reading "file:..." as anything but a file's name. */
     char *name = tfk_format("%s%s", store->path[0] == '/' ? "" : "./", store->path);
     if (!name) return tfk_no_memory(err);
     /* Readers too ask for write access, and do without it if refused: only with it can they undo
@@ -118,7 +122,7 @@ static tfk_status connect(tfk_store *store, bool create, tfk_error *err) {
     tfk_status status = tfk_db_status(store, code, err);
     if (!status) status = check_header(store, err);
     if (status) {
-        disconnect(store);
+        tfk_db_disconnect(store);
         return status;
     }
     sqlite3_busy_handler(store->db, wait_for_lock, store);
@@ -153,12 +157,12 @@ static tfk_status find_tables(tfk_store *store, tfk_error *err) {
 static tfk_status create_tables(tfk_store *store, tfk_error *err) {
     char *marks = tfk_format("PRAGMA application_id = %d; PRAGMA user_version = %d",
                              TFK_APPLICATION_ID, TFK_FORMAT_VERSION);
-    tfk_status status = marks ? execute(store, marks, err) : tfk_no_memory(err);
+    tfk_status status = marks ? tfk_db_execute(store, marks, err) : tfk_no_memory(err);
     free(marks);
-    if (!status) status = execute(store, tfk_schema, err);
+    if (!status) status = tfk_db_execute(store, tfk_schema, err);
     /* Committed at once, so that a file with content always starts with our marks. */
     status = tfk_db_end(store, status, err);
-    if (!status) status = execute(store, "BEGIN IMMEDIATE", err);
+    if (!status) status = tfk_db_execute(store, "BEGIN IMMEDIATE", err);
     store->has_tables = store->checked = status == TFK_OK;
     return status;
 }
@@ -169,8 +173,8 @@ tfk_status tfk_db_begin(tfk_store *store, tfk_transaction kind, tfk_error *err) 
         return tfk_fail(err, TFK_INVALID, "%s was opened for reading only", store->path);
     if (!store->db) TFK_TRY(connect(store, writes, err));
     if (!store->db) return TFK_OK;
-    if (kind == TFK_DB_BULK) TFK_TRY(execute(store, "PRAGMA cache_size = -40000", err));
-    TFK_TRY(execute(store, writes ? "BEGIN IMMEDIATE" : "BEGIN", err));
+    if (kind == TFK_DB_BULK) TFK_TRY(tfk_db_execute(store, "PRAGMA cache_size = -40000", err));
+    TFK_TRY(tfk_db_execute(store, writes ? "BEGIN IMMEDIATE" : "BEGIN", err));
     TFK_TRY(find_tables(store, err));
     if (!store->has_tables) return writes ? create_tables(store, err) : TFK_OK;
     if (kind == TFK_DB_BULK) return check_pages(store, INT64_MAX, err);
@@ -179,8 +183,8 @@ tfk_status tfk_db_begin(tfk_store *store, tfk_transaction kind, tfk_error *err) 
 
 tfk_status tfk_db_end(tfk_store *store, tfk_status status, tfk_error *err) {
     if (!store->db) return status;
-    if (!status) status = execute(store, "COMMIT", err);
-    if (!sqlite3_get_autocommit(store->db)) execute(store, "ROLLBACK", NULL);
+    if (!status) status = tfk_db_execute(store, "COMMIT", err);
+    if (!sqlite3_get_autocommit(store->db)) tfk_db_execute(store, "ROLLBACK", NULL);
     return status;
 }
 
@@ -201,14 +205,14 @@ static tfk_status choose_path(const char *path, char **out, tfk_error *err) {
     return *out ? TFK_OK : tfk_no_memory(err);
 }
 
-tfk_status tfk_store_open_waiting(const char *path, tfk_store_mode mode, double wait_ms,
-                                  tfk_store **out, tfk_error *err) {
+tfk_status tfk_db_open(const char *path, tfk_store_mode mode, tfk_patience patience,
+                       tfk_store **out, tfk_error *err) {
     if (!out || (mode != TFK_STORE_READ && mode != TFK_STORE_WRITE))
         return tfk_fail(err, TFK_INVALID, "tfk_store_open needs a known mode and an output");
     tfk_store *store = calloc(1, sizeof *store);
     if (!store) return tfk_no_memory(err);
     store->mode = mode;
-    store->wait_ms = wait_ms;
+    store->patience = patience;
     tfk_status status = choose_path(path, &store->path, err);
     if (!status) status = tfk_db_end(store, tfk_db_begin(store, TFK_DB_READ, err), err);
     if (status) {
@@ -219,13 +223,24 @@ tfk_status tfk_store_open_waiting(const char *path, tfk_store_mode mode, double 
     return TFK_OK;
 }
 
+tfk_status tfk_store_open_waiting(const char *path, tfk_store_mode mode, double wait_ms,
+                                  tfk_store **out, tfk_error *err) {
+    return tfk_db_open(path, mode, (tfk_patience){.wait_ms = wait_ms}, out, err);
+}
+
+tfk_status tfk_store_open_interruptible(const char *path, tfk_store_mode mode,
+                                        const atomic_bool *interrupted, tfk_store **out,
+                                        tfk_error *err) {
+    return tfk_db_open(path, mode, (tfk_patience){DEFAULT_WAIT_MS, interrupted}, out, err);
+}
+
 tfk_status tfk_store_open(const char *path, tfk_store_mode mode, tfk_store **out, tfk_error *err) {
     return tfk_store_open_waiting(path, mode, DEFAULT_WAIT_MS, out, err);
 }
 
 void tfk_store_close(tfk_store *store) {
     if (!store) return;
-    disconnect(store);
+    tfk_db_disconnect(store);
     free(store->statements);
     free(store->path);
     free(store);

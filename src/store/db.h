@@ -8,10 +8,17 @@
 
 enum { TFK_APPLICATION_ID = 0x54464b31 /* "TFK1" */, TFK_FORMAT_VERSION = 1 };
 
+/* How long to wait for another process's lock. */
+typedef struct tfk_patience {
+    double wait_ms;
+    const atomic_bool *interrupted; /* or NULL */
+} tfk_patience;
+
 struct tfk_store {
     char *path;
     tfk_store_mode mode;
-    double wait_ms, waiting_since_ms;
+    tfk_patience patience;
+    double waiting_since_ms;
     sqlite3 *db;     /* NULL while there is no file */
     bool has_tables; /* without them, every query is empty */
     bool checked;    /* the whole file was looked over for damage */
@@ -28,10 +35,21 @@ typedef enum tfk_transaction {
     TFK_DB_BULK, /* a write large enough to justify a larger cache and checking any file first */
 } tfk_transaction;
 
+tfk_status tfk_db_open(const char *path, tfk_store_mode mode, tfk_patience patience,
+                       tfk_store **out, tfk_error *err);
+/* Closes the connection, which the next transaction opens again. */
+void tfk_db_disconnect(tfk_store *store);
+
+static inline bool tfk_db_interrupted(const tfk_store *store) {
+    return store->patience.interrupted && atomic_load(store->patience.interrupted);
+}
+
 /* A write creates the file and its tables if need be. */
 tfk_status tfk_db_begin(tfk_store *store, tfk_transaction kind, tfk_error *err);
 /* Commits if `status` is TFK_OK, else rolls back and returns it. Also safe after a failed begin. */
 tfk_status tfk_db_end(tfk_store *store, tfk_status status, tfk_error *err);
+/* For statements that are run once, and have no parameters. */
+tfk_status tfk_db_execute(tfk_store *store, const char *sql, tfk_error *err);
 /* The status and message for one of SQLite's result codes. */
 tfk_status tfk_db_status(const tfk_store *store, int code, tfk_error *err);
 /* Reports a row that SQLite accepts but that we cannot have written. */

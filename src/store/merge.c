@@ -5,7 +5,7 @@
 
 typedef struct merger {
     tfk_store *from, *to;
-    tfk_batch_counts counts;
+    tfk_batch_counts *counts;
 } merger;
 
 static tfk_status copy_trial(merger *merge, const tfk_rows *rows, const tfk_run_row *run,
@@ -18,7 +18,7 @@ static tfk_status copy_trial(merger *merge, const tfk_rows *rows, const tfk_run_
         tfk_record_make(trial, tfk_row_real(rows, TFK_TRIAL_COLUMN_COUNT), &record, err);
     record.digest = tfk_row_int(rows, TFK_TRIAL_COLUMN_COUNT + 1);
     if (!status) status = tfk_record_write(merge->to, run, &record, &added, err);
-    merge->counts.new_trials += added;
+    merge->counts->new_trials += added;
     tfk_record_clear(&record);
     tfk_trial_destroy(trial);
     return status;
@@ -57,7 +57,7 @@ static tfk_status copy_run(merger *merge, const tfk_rows *rows, tfk_error *err) 
     bool added = false;
     tfk_status status =
         tfk_run_write(merge->to, &run, run.uuid, tfk_row_int(rows, IMPORTED), &row, &added, err);
-    merge->counts.new_runs += added;
+    merge->counts->new_runs += added;
     if (!status) status = copy_trials(merge, tfk_row_int(rows, ID), &row, err);
     if (!status) status = copy_ending(merge, rows, &run, row.id, err);
     tfk_run_clear(&run);
@@ -85,15 +85,23 @@ static tfk_status copy_states(merger *merge, tfk_error *err) {
     return tfk_rows_end(&rows, status, err);
 }
 
-static tfk_status copy_all(merger *merge, const char *path, tfk_error *err) {
-    TFK_TRY(tfk_store_open_waiting(path, TFK_STORE_READ, merge->to->wait_ms, &merge->from, err));
-    tfk_status status = tfk_db_begin(merge->to, TFK_DB_BULK, err);
-    if (!status) status = tfk_db_begin(merge->from, TFK_DB_READ, err);
-    if (!status) status = copy_runs(merge, err);
-    if (!status) status = copy_states(merge, err);
-    status = tfk_db_end(merge->from, status, err);
-    tfk_store_close(merge->from);
-    return tfk_db_end(merge->to, status, err);
+tfk_status tfk_rows_merge(tfk_store *from, tfk_store *to, tfk_batch_counts *counts,
+                          tfk_error *err) {
+    merger merge = {from, to, counts};
+    TFK_TRY(copy_runs(&merge, err));
+    return copy_states(&merge, err);
+}
+
+static tfk_status merge_file(tfk_store *to, const char *path, tfk_batch_counts *counts,
+                             tfk_error *err) {
+    tfk_store *from = NULL;
+    TFK_TRY(tfk_db_open(path, TFK_STORE_READ, to->patience, &from, err));
+    tfk_status status = tfk_db_begin(to, TFK_DB_BULK, err);
+    if (!status) status = tfk_db_begin(from, TFK_DB_READ, err);
+    if (!status) status = tfk_rows_merge(from, to, counts, err);
+    status = tfk_db_end(from, status, err);
+    tfk_store_close(from);
+    return tfk_db_end(to, status, err);
 }
 
 tfk_status tfk_store_merge(tfk_store *store, const char *path, uint64_t *new_runs,
@@ -104,9 +112,9 @@ tfk_status tfk_store_merge(tfk_store *store, const char *path, uint64_t *new_run
         return tfk_fail(err, TFK_INVALID, "cannot read the database %s: %m", path);
     bool is_ours = stat(store->path, &ours) == 0 && ours.st_dev == theirs.st_dev &&
                    ours.st_ino == theirs.st_ino;
-    merger merge = {.to = store};
-    if (!is_ours) TFK_TRY(copy_all(&merge, path, err));
-    if (new_runs) *new_runs = merge.counts.new_runs;
-    if (new_trials) *new_trials = merge.counts.new_trials;
+    tfk_batch_counts counts = {0};
+    if (!is_ours) TFK_TRY(merge_file(store, path, &counts, err));
+    if (new_runs) *new_runs = counts.new_runs;
+    if (new_trials) *new_trials = counts.new_trials;
     return TFK_OK;
 }

@@ -21,7 +21,8 @@ typedef struct queue {
 struct tfk_recorder {
     tfk_store *store; /* the thread's own, except while it has nothing to write */
     tfk_run_row run;
-    char *uuid;
+    tfk_run description; /* with its UUID */
+    tfk_error diversion; /* says where the trials are, if not in the database */
     uint64_t added;
     double last_recorded_unix_s;
 
@@ -45,15 +46,51 @@ static void clear_queue(queue *work) {
     *work = (queue){0};
 }
 
+/* `latest_unix_s` is just after the series' last record. Ours must supersede those of a machine
+ * whose clock runs ahead. */
+static tfk_status write_run(tfk_recorder *recorder, double *latest_unix_s, tfk_error *err) {
+    tfk_store *store = recorder->store;
+    const tfk_run *run = &recorder->description;
+    int64_t latest_ms = 0;
+    tfk_status status = tfk_db_begin(store, TFK_DB_WRITE, err);
+    if (!status) status = tfk_run_write(store, run, run->uuid, false, &recorder->run, NULL, err);
+    if (!status) {
+        status = tfk_db_number(store, &latest_ms, err,
+                               "SELECT max(recorded) * 1000 FROM standings WHERE series = ?", "i",
+                               recorder->run.series);
+    }
+    if (latest_unix_s) *latest_unix_s = ((double)latest_ms + 1) / 1000;
+    return tfk_db_end(store, status, err);
+}
+
+/* Carries on in a file beside the database, whose lock can be waited for no longer. */
+static tfk_status divert(tfk_recorder *recorder, const tfk_store *locked, tfk_status why,
+                         tfk_error *err) {
+    tfk_store *rescue = NULL;
+    char *path = tfk_format("%s.rescued", locked->path);
+    tfk_status status = path ? tfk_db_open(path, TFK_STORE_WRITE, locked->patience, &rescue, err)
+                             : tfk_no_memory(err);
+    free(path);
+    TFK_TRY(status);
+    (void)tfk_fail(
+        &recorder->diversion, why,
+        "the database %s is locked by another process, so the latest trials are in %s; add "
+        "them later with 'tunefork runs merge'",
+        locked->path, rescue->path);
+    tfk_store_close(recorder->store);
+    recorder->store = rescue;
+    return write_run(recorder, NULL, err);
+}
+
 /* Trials added to a deleted run would be credited to the next run that takes its number. */
 static tfk_status begin_writing(tfk_recorder *recorder, tfk_error *err) {
     int64_t id = 0;
     TFK_TRY(tfk_db_begin(recorder->store, TFK_DB_WRITE, err));
     TFK_TRY(tfk_db_number(recorder->store, &id, err, "SELECT id FROM runs WHERE uuid = ?", "s",
-                          recorder->uuid));
+                          recorder->description.uuid));
     if (id == recorder->run.id) return TFK_OK;
     return tfk_fail(err, TFK_IO, "run %s was deleted from %s while it was in progress",
-                    recorder->uuid, recorder->store->path);
+                    recorder->description.uuid, recorder->store->path);
 }
 
 static tfk_status write_queue(tfk_recorder *recorder, const queue *work, tfk_error *err) {
@@ -77,6 +114,12 @@ static void write_waiting(tfk_recorder *recorder) {
         status = write_queue(recorder, &work, &err);
         pthread_mutex_lock(&recorder->lock);
     } while (status == TFK_UNAVAILABLE && !recorder->hurried && !recorder->stopping);
+    if (status == TFK_UNAVAILABLE || status == TFK_INTERRUPTED) {
+        pthread_mutex_unlock(&recorder->lock);
+        status = divert(recorder, recorder->store, status, &err);
+        if (!status) status = write_queue(recorder, &work, &err);
+        pthread_mutex_lock(&recorder->lock);
+    }
     if (status) recorder->failure = err;
     clear_queue(&work);
     recorder->writing = false;
@@ -120,25 +163,19 @@ static tfk_status start_thread(tfk_recorder *recorder, tfk_error *err) {
     return tfk_fail(err, TFK_IO, "cannot start the thread that stores trials: %s", strerror(code));
 }
 
-static tfk_status write_run(tfk_recorder *recorder, const tfk_run *run, tfk_error *err) {
+static char *choose_uuid(const tfk_run *run) {
     tfk_hash bits;
     sqlite3_randomness(sizeof bits, &bits);
     double now_ms = tfk_clock_ms(); /* a forked process inherits SQLite's generator */
     tfk_hash_add(&bits, &now_ms, sizeof now_ms);
-    recorder->uuid = strdup(run->uuid ? run->uuid : tfk_uuid_format(bits, 4).text);
-    if (!recorder->uuid) return tfk_no_memory(err);
-    tfk_store *store = recorder->store;
-    tfk_status status = tfk_db_begin(store, TFK_DB_WRITE, err);
-    if (!status)
-        status = tfk_run_write(store, run, recorder->uuid, false, &recorder->run, NULL, err);
-    if (!status) { /* our records must supersede those of a machine whose clock runs ahead */
-        int64_t latest_ms = 0;
-        status = tfk_db_number(store, &latest_ms, err,
-                               "SELECT max(recorded) * 1000 FROM standings WHERE series = ?", "i",
-                               recorder->run.series);
-        recorder->last_recorded_unix_s = ((double)latest_ms + 1) / 1000;
-    }
-    return tfk_db_end(store, status, err);
+    return strdup(run->uuid ? run->uuid : tfk_uuid_format(bits, 4).text);
+}
+
+static tfk_status open_run(tfk_recorder *recorder, const tfk_store *store, tfk_error *err) {
+    tfk_status status =
+        tfk_db_open(store->path, store->mode, store->patience, &recorder->store, err);
+    if (!status) status = write_run(recorder, &recorder->last_recorded_unix_s, err);
+    return status == TFK_INTERRUPTED ? divert(recorder, store, status, err) : status;
 }
 
 tfk_status tfk_recorder_begin(tfk_store *store, const tfk_run *run, tfk_recorder **out,
@@ -152,9 +189,11 @@ tfk_status tfk_recorder_begin(tfk_store *store, const tfk_run *run, tfk_recorder
     pthread_condattr_destroy(&monotonic);
     pthread_mutex_init(&recorder->lock, NULL);
 
-    tfk_status status =
-        tfk_store_open_waiting(store->path, store->mode, store->wait_ms, &recorder->store, err);
-    if (!status) status = write_run(recorder, run, err);
+    tfk_run *own = &recorder->description;
+    tfk_status status = tfk_run_copy(run, own, err);
+    own->uuid = choose_uuid(run);
+    if (!(own->started_unix_s > 0)) own->started_unix_s = tfk_clock_unix_s();
+    if (!status) status = own->uuid ? open_run(recorder, store, err) : tfk_no_memory(err);
     if (!status) status = start_thread(recorder, err);
     if (status) {
         tfk_recorder_destroy(recorder);
@@ -165,7 +204,7 @@ tfk_status tfk_recorder_begin(tfk_store *store, const tfk_run *run, tfk_recorder
 }
 
 const char *tfk_recorder_uuid(const tfk_recorder *recorder) {
-    return recorder->uuid;
+    return recorder->description.uuid;
 }
 
 /* Releases the lock, and reports the thread's failure before the caller's own. */
@@ -212,7 +251,7 @@ tfk_status tfk_recorder_note(tfk_recorder *recorder, const json_t *details, tfk_
     return leave(recorder, noted ? TFK_OK : tfk_no_memory(err), err);
 }
 
-tfk_status tfk_recorder_flush(tfk_recorder *recorder, tfk_error *err) {
+static tfk_status drain(tfk_recorder *recorder, tfk_error *err) {
     pthread_mutex_lock(&recorder->lock);
     recorder->hurried = true;
     pthread_cond_broadcast(&recorder->changed);
@@ -220,6 +259,16 @@ tfk_status tfk_recorder_flush(tfk_recorder *recorder, tfk_error *err) {
         pthread_cond_wait(&recorder->changed, &recorder->lock);
     recorder->hurried = false;
     return leave(recorder, TFK_OK, err);
+}
+
+static tfk_status report_diversion(const tfk_recorder *recorder, tfk_error *err) {
+    if (recorder->diversion.status && err) *err = recorder->diversion;
+    return recorder->diversion.status;
+}
+
+tfk_status tfk_recorder_flush(tfk_recorder *recorder, tfk_error *err) {
+    TFK_TRY(drain(recorder, err));
+    return report_diversion(recorder, err);
 }
 
 static tfk_status write_ending(tfk_recorder *recorder, const json_t *details,
@@ -242,8 +291,9 @@ static tfk_status write_ending(tfk_recorder *recorder, const json_t *details,
 
 tfk_status tfk_recorder_finish(tfk_recorder *recorder, const json_t *details,
                                const tfk_config *winner, tfk_error *err) {
-    TFK_TRY(tfk_recorder_flush(recorder, err));
-    return tfk_db_end(recorder->store, write_ending(recorder, details, winner, err), err);
+    TFK_TRY(drain(recorder, err));
+    TFK_TRY(tfk_db_end(recorder->store, write_ending(recorder, details, winner, err), err));
+    return report_diversion(recorder, err);
 }
 
 void tfk_recorder_destroy(tfk_recorder *recorder) {
@@ -259,6 +309,6 @@ void tfk_recorder_destroy(tfk_recorder *recorder) {
     pthread_cond_destroy(&recorder->changed);
     pthread_mutex_destroy(&recorder->lock);
     tfk_store_close(recorder->store);
-    free(recorder->uuid);
+    tfk_run_clear(&recorder->description);
     free(recorder);
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "store/records.h"
@@ -13,6 +14,23 @@ tfk_uuid tfk_uuid_format(tfk_hash bits, unsigned version) {
              (unsigned)(bits.high & 0xfff), (unsigned)(bits.low >> 50 | 0x8000),
              bits.low & 0xffffffffffff);
     return uuid;
+}
+
+tfk_status tfk_run_copy(const tfk_run *from, tfk_run *to, tfk_error *err) {
+    *to = (tfk_run){.size = from->size,
+                    .device = from->device,
+                    .maximize = from->maximize,
+                    .started_unix_s = from->started_unix_s};
+    const char *texts[] = {from->name,   from->kernel,    from->precision, from->source_version,
+                           from->origin, from->objective, from->key};
+    char **copies[] = {&to->name,   &to->kernel,    &to->precision, &to->source_version,
+                       &to->origin, &to->objective, &to->key};
+    for (size_t i = 0; i < TFK_COUNT(texts); i++) {
+        *copies[i] = texts[i] ? strdup(texts[i]) : NULL;
+        if (texts[i] && !*copies[i]) return tfk_no_memory(err);
+    }
+    to->details = from->details ? json_deep_copy(from->details) : json_object();
+    return to->details ? TFK_OK : tfk_no_memory(err);
 }
 
 tfk_status tfk_run_arguments(const tfk_run *run, char **out, tfk_error *err) {

@@ -19,7 +19,7 @@ tfk_status tfk_db_status(const tfk_store *store, int code, tfk_error *err) {
     switch (code & 0xff) {
     case SQLITE_NOMEM: return tfk_no_memory(err);
     case SQLITE_BUSY:
-        return tfk_fail(err, TFK_UNAVAILABLE,
+        return tfk_fail(err, tfk_db_interrupted(store) ? TFK_INTERRUPTED : TFK_UNAVAILABLE,
                         "the database %s is locked by another process; try again when it is done",
                         store->path);
     case SQLITE_ERROR: /* our statements are fixed, so a table or column is missing */

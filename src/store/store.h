@@ -13,6 +13,7 @@
 #ifndef TFK_STORE_STORE_H
 #define TFK_STORE_STORE_H
 
+#include <stdatomic.h>
 #include <tunefork/store.h>
 
 #include "problem/run.h"
@@ -21,9 +22,16 @@
  * two minutes. One that gives up returns TFK_UNAVAILABLE and may be tried again. */
 tfk_status tfk_store_open_waiting(const char *path, tfk_store_mode mode, double wait_ms,
                                   tfk_store **out, tfk_error *err);
+/* tfk_store_open(), but once `*interrupted` is set, which must outlive the store and its recorders,
+ * a call that has waited a second for a lock gives up with TFK_INTERRUPTED. */
+tfk_status tfk_store_open_interruptible(const char *path, tfk_store_mode mode,
+                                        const atomic_bool *interrupted, tfk_store **out,
+                                        tfk_error *err);
 
 /* Recording a live run. A thread with its own connection writes trials within a second, so the
- * store stays free for other calls, and several recorders may be at work. */
+ * store stays free for other calls, and several recorders may be at work. If the run must end while
+ * another process holds the lock, its trials go to "<path>.rescued" instead, and flushing and
+ * finishing fail with a message that says so. */
 typedef struct tfk_recorder tfk_recorder;
 
 /* Writes the run before it returns. A missing UUID and start time are supplied. */

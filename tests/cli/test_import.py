@@ -119,7 +119,19 @@ BAD = {
 @pytest.mark.parametrize("message", BAD)
 def test_a_bad_file_is_explained_and_stores_nothing(tunefork, message):
     assert message in import_text(tunefork, BAD[message], status=2)["error"]
-    tunefork("export", "--format", "csv", status=1)
+    assert not list(tunefork.folder.glob("results.db*"))
+
+
+def test_a_bad_file_leaves_an_existing_database_as_it_was(tunefork):
+    import_text(tunefork, table())
+    before = tunefork.db.read_bytes()
+    import_text(tunefork, cache([GOOD, 5, GOOD]), status=2)
+    assert tunefork.db.read_bytes() == before
+
+
+def test_importing_into_memory_only_checks_the_file(tunefork):
+    assert import_text(tunefork, table(), "--db", ":memory:")["best"]["config"] == BEST
+    assert not tunefork.db.exists() and not (tunefork.folder / ":memory:").exists()
 
 
 def test_a_bad_file_does_not_keep_the_others_out(tunefork):

@@ -272,6 +272,7 @@ static void a_short_wait_gives_up_on_a_lock(void **state) {
     (void)state;
     tfk_store *impatient = NULL;
     json_t *one = json_pack("{s{si}}", "region", "calls", 1);
+    tune(store, keyed, NULL, NULL);
     tfk_batch *batch = begin_import(keyed, RESULTS(TIMED("A=1", 1)));
     OK(tfk_store_open_waiting(path, TFK_STORE_WRITE, 5, &impatient, &err));
     FAILS(tfk_store_state_write(impatient, one, NULL, NULL, &err), TFK_UNAVAILABLE, "locked");
@@ -279,6 +280,73 @@ static void a_short_wait_gives_up_on_a_lock(void **state) {
     OK(tfk_store_state_write(impatient, one, NULL, NULL, &err));
     tfk_store_close(impatient);
     json_decref(one);
+}
+
+static uint64_t merge_rescued(void) {
+    char rescued[sizeof path + 8];
+    uint64_t trials = 0;
+    snprintf(rescued, sizeof rescued, "%s.rescued", path);
+    OK(tfk_store_merge(store, rescued, NULL, &trials, &err));
+    return trials;
+}
+
+static void an_interrupt_ends_the_wait_for_a_lock_and_loses_nothing(void **state) {
+    (void)state;
+    atomic_bool interrupted = true;
+    tfk_store *own = NULL;
+    tfk_recorder *early = NULL, *late = NULL;
+    OK(tfk_store_open_interruptible(path, TFK_STORE_WRITE, &interrupted, &own, &err));
+    OK(tfk_recorder_begin(own, &keyed, &early, &err));
+    record(early, TIMED("A=1", 1));
+    OK(tfk_recorder_flush(early, &err));
+
+    tfk_batch *batch = begin_import(keyed, RESULTS(TIMED("A=9", 1)));
+    record(early, TIMED("A=2", 1));
+    OK(tfk_recorder_begin(own, &keyed, &late, &err));
+    record(late, TIMED("A=3", 1));
+    FAILS(tfk_recorder_finish(early, NULL, NULL, &err), TFK_INTERRUPTED, "results.db.rescued");
+    FAILS(tfk_recorder_finish(late, NULL, NULL, &err), TFK_INTERRUPTED, "results.db.rescued");
+    tfk_batch_destroy(batch);
+    tfk_recorder_destroy(early);
+    tfk_recorder_destroy(late);
+    tfk_store_close(own);
+
+    tfk_recording resumed;
+    assert_int_equal(merge_rescued(), 2);
+    OK(tfk_store_resume(store, keyed.key, NULL, &resumed, &err));
+    assert_int_equal(resumed.count, 3);
+    tfk_recording_clear(&resumed);
+}
+
+static void a_run_that_ends_locked_out_loses_nothing(void **state) {
+    (void)state;
+    tfk_store *impatient = NULL;
+    tfk_recorder *recorder = NULL;
+    OK(tfk_store_open_waiting(path, TFK_STORE_WRITE, 5, &impatient, &err));
+    OK(tfk_recorder_begin(impatient, &keyed, &recorder, &err));
+    tfk_batch *batch = begin_import(keyed, RESULTS(TIMED("A=9", 1)));
+    record(recorder, TIMED("A=1", 1));
+    FAILS(tfk_recorder_finish(recorder, NULL, NULL, &err), TFK_UNAVAILABLE, "runs merge");
+    tfk_batch_destroy(batch);
+    tfk_recorder_destroy(recorder);
+    tfk_store_close(impatient);
+    assert_int_equal(merge_rescued(), 1);
+}
+
+static void a_first_import_keeps_what_was_stored_meanwhile(void **state) {
+    (void)state;
+    tfk_batch_counts counts;
+    tfk_runs runs;
+    tfk_batch *slow = begin_import(keyed, RESULTS(TIMED("A=1", 1), TIMED("A=2", 1)));
+    assert_int_not_equal(access(path, F_OK), 0);
+    import(keyed, RESULTS(TIMED("A=1", 1)));
+    tune(store, keyed, RESULTS(TIMED("A=3", 1)), NULL);
+    OK(tfk_batch_commit(slow, &counts, &err));
+    tfk_batch_destroy(slow);
+    assert_true(counts.new_runs == 0 && counts.new_trials == 1);
+    OK(tfk_store_runs(store, NULL, &runs, &err));
+    assert_int_equal(runs.count, 2);
+    tfk_runs_clear(&runs);
 }
 
 static void a_reader_recovers_from_a_killed_writer(void **state) {
@@ -330,6 +398,9 @@ int main(void) {
         STORE_TEST(a_damaged_database_is_refused),
         STORE_TEST(eight_writers_lose_nothing),
         STORE_TEST(a_short_wait_gives_up_on_a_lock),
+        STORE_TEST(an_interrupt_ends_the_wait_for_a_lock_and_loses_nothing),
+        STORE_TEST(a_run_that_ends_locked_out_loses_nothing),
+        STORE_TEST(a_first_import_keeps_what_was_stored_meanwhile),
         STORE_TEST(a_reader_recovers_from_a_killed_writer),
         cmocka_unit_test(sizes_read_as_people_write_them),
     };
