@@ -1,0 +1,46 @@
+/* Preloaded, makes the allocation numbered $FAIL_ALLOCATION fail. With 0, none fails and their
+ * number is printed at the end. Children are left alone. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static atomic_long allocations;
+static long doomed = -1;
+
+__attribute__((constructor)) static void arm(void) {
+    const char *number = getenv("FAIL_ALLOCATION");
+    unsetenv("LD_PRELOAD");
+    allocations = 0;
+    doomed = number ? strtol(number, NULL, 10) : -1;
+}
+
+__attribute__((destructor)) static void report(void) {
+    if (doomed == 0) fprintf(stderr, "allocations: %ld\n", (long)allocations);
+}
+
+static bool fails(void) {
+    if (++allocations != doomed) return false;
+    errno = ENOMEM;
+    return true;
+}
+
+void *malloc(size_t size) {
+    static void *(*next)(size_t);
+    if (!next) *(void **)&next = dlsym(RTLD_NEXT, "malloc");
+    return fails() ? NULL : next(size);
+}
+
+void *calloc(size_t count, size_t size) {
+    static void *(*next)(size_t, size_t);
+    if (!next) *(void **)&next = dlsym(RTLD_NEXT, "calloc");
+    return fails() ? NULL : next(count, size);
+}
+
+void *realloc(void *memory, size_t size) {
+    static void *(*next)(void *, size_t);
+    if (!next) *(void **)&next = dlsym(RTLD_NEXT, "realloc");
+    return fails() ? NULL : next(memory, size);
+}
