@@ -46,7 +46,6 @@ static bool is_outside(const char *path) {
     return path && realpath(path, real) && strncmp(real, sandbox, strlen(sandbox)) != 0;
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 typedef int entry_filter(const struct dirent *);
 typedef int entry_order(const struct dirent **, const struct dirent **);
 
@@ -67,4 +66,3 @@ int __wrap_scandir(const char *path, struct dirent ***out, entry_filter *filter,
                    entry_order *order) {
     return __real_scandir(is_outside(path) ? "" : path, out, filter, order);
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
