@@ -98,6 +98,13 @@ static void put_back(tfk_runner *runner, tfk_job *job) {
     runner->queue = job;
 }
 
+/* OpenCL on the CPU generates a kernel's code at its first launch. That launch is made on its own,
+ * so that the compilers need not stand still meanwhile. */
+static bool needs_rehearsal(const tfk_runner *runner) {
+    return runner->problem->language == TFK_LANGUAGE_OPENCL && !runner->problem->launcher &&
+           strcmp(runner->main.device.type, "CPU") == 0;
+}
+
 static tfk_status start_measuring(tfk_runner *runner, tfk_error *err) {
     tfk_site *site = site_of(runner, runner->measuring);
     bool profile = site->profiles;
@@ -106,6 +113,12 @@ static tfk_status start_measuring(tfk_runner *runner, tfk_error *err) {
     if (!profile) TFK_TRY(tfk_runner_use_draw(runner, 0, err));
     TFK_TRY(tfk_site_make_ready(runner, site, profile ? TFK_SITE_RUNNING : TFK_SITE_CHECKING, err));
     if (runner->first_trial_ms == 0) runner->first_trial_ms = tfk_clock_ms();
+    runner->rehearsing = !profile && needs_rehearsal(runner);
+    if (runner->rehearsing) {
+        tfk_pool_pause(&runner->pool, false);
+        return tfk_site_send(runner, site, json_pack("{ss sb}", "do", "once", "keep", true),
+                             &runner->measuring, 1, err);
+    }
     json_t *request = profile ? json_pack("{ss sb}", "do", "profile", "patient", true)
                               : tfk_trial_request(runner, runner->leader_ms);
     return tfk_site_send(runner, site, request, &runner->measuring, 1, err);
@@ -156,6 +169,15 @@ static tfk_status follow(tfk_runner *runner, double wait_ms, tfk_job **settled, 
                          tfk_error *err) {
     tfk_job *job = runner->measuring;
     tfk_status status = tfk_site_poll(runner, site_of(runner, job), wait_ms, reply, err);
+    if (*reply && runner->rehearsing && tfk_response_outcome(*reply) == TFK_OUTCOME_CORRECT) {
+        account(runner, *reply);
+        json_decref(*reply);
+        *reply = NULL;
+        runner->rehearsing = false;
+        json_t *request = tfk_trial_request(runner, runner->leader_ms);
+        tfk_json_put(&request, "again", json_true());
+        status = tfk_site_send(runner, &runner->main, request, &runner->measuring, 1, err);
+    }
     if (!status && !*reply) return TFK_OK;
     runner->measuring = NULL;
     account(runner, *reply);

@@ -80,6 +80,7 @@ struct tfk_runner {
 
     tfk_job *queue, *measuring, *applied;
     bool one_at_a_time; /* builds would overwrite each other */
+    bool rehearsing;    /* `measuring` is at a first launch that does not count */
     tfk_table measured; /* by binaries and launch, into `replies` */
     tfk_strings replies;
     double leader_ms;
