@@ -3,7 +3,6 @@
 import ctypes as c
 import enum
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,11 +77,11 @@ class Arguments:
     def _on_host(self) -> bool:
         return self.language not in ("cuda", "opencl")
 
-    def _next_parameter(self, options: Mapping[str, object]) -> Parameter | None:
+    def _next_parameter(self, is_passed: bool) -> Parameter | None:
         if not self.language:
             raise InvalidError("add the kernel before its arguments, which depend on its language")
         position = len(self.items)
-        if options.get("symbol_only"):
+        if not is_passed:
             # It takes no place in the call, so the positions that follow would be off.
             self.parameters = self.parameters[:position]
         return self.parameters[position] if position < len(self.parameters) else None
@@ -95,7 +94,7 @@ class Arguments:
         return handle
 
     def add_scalar(self, name: str, value: object, dtype: Any, options: dict[str, object]) -> None:
-        parameter = self._next_parameter(options)
+        parameter = self._next_parameter(not options.get("symbol_only"))
         if dtype is None:
             data = _typed_scalar(name, value, parameter)
         else:
@@ -128,12 +127,13 @@ class Arguments:
         return handle
 
     def add_space(self, name: str, role: Role, dtype: Any, size: int | str) -> None:
+        self._next_parameter(is_passed=role != Role.LOCAL or self.language != "cuda")
         argument = Argument(name, role, np.dtype(dtype), ())
         items = f"({size}) * {argument.dtype.itemsize}" if argument.dtype.names else str(size)
         self._add(argument, type_name(name, argument.dtype), items)
 
     def add_texture(self, name: str, array: object, lanes: int, options: dict[str, object]) -> None:
-        self._next_parameter(options)
+        self._next_parameter(not options.get("symbol_only"))
         data = packed(name, array, "C")
         if lanes > 1 and data.shape[-1:] != (lanes,):
             raise InvalidError(f"the last axis of {name} must hold its {lanes} lanes")
@@ -147,7 +147,7 @@ class Arguments:
     def add_buffer(
         self, name: str, role: Role, array: object, expected: object, options: dict[str, object]
     ) -> None:
-        parameter = self._next_parameter(options)
+        parameter = self._next_parameter(not options.get("symbol_only"))
         lent = self._lend(name, role, array) if self.attach else None
         data = packed(name, array, self.order) if lent is None else lent
         kind = type_name(name, data.dtype)

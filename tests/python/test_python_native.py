@@ -170,6 +170,15 @@ def test_a_wrong_argument_is_named(position, value, message):
         adding(expected=False, arrays=arrays)
 
 
+def test_shared_memory_takes_no_place_among_a_cuda_kernels_parameters():
+    problem = tf.Problem()
+    problem.kernel("f", source="__global__ void f(float *x, int n) {}", language="CUDA")
+    problem.local("tile", np.float32, 32)
+    problem.output("x", np.zeros(4, np.float32))
+    with pytest.raises(TypeError, match="needs a type"):
+        problem.scalar("n", 4)
+
+
 def test_half_complex_and_records_keep_their_bytes():
     source = """
     struct pair { int count; float scale; };

@@ -18,11 +18,14 @@ def cache_key(values: Iterable[object]) -> str:
 
 def _parse(path: Path) -> dict[str, Any]:
     """Reads a whole file, one that a run left open, or one that ends in half a line."""
-    text = path.read_text(encoding="utf-8-sig").rstrip()
+    try:
+        text = path.read_text(encoding="utf-8-sig").rstrip()
+    except UnicodeDecodeError:
+        raise InvalidError(f"cache names {path}, which is not UTF-8 text") from None
     for kept, ending in ((text, ""), (text, "}}"), (text.rpartition("\n")[0], "}}")):
         try:
             contents = json.loads(kept.rstrip().rstrip(",") + ending)
-        except json.JSONDecodeError:
+        except (json.JSONDecodeError, RecursionError):
             continue
         if isinstance(contents, dict) and isinstance(contents.get("cache"), dict):
             return contents

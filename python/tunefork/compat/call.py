@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from .._values import Config, plain
@@ -37,6 +37,16 @@ class Call:
     compiler: str | None = None
     compiler_options: Sequence[str] | None = None
     defines: Mapping[str, Any] | None = None
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Call":
+        """From a function's arguments, under the names that Kernel Tuner gives them."""
+        return cls(
+            name=given["kernel_name"],
+            source=given["kernel_source"],
+            grid_divisors=(given["grid_div_x"], given["grid_div_y"], given["grid_div_z"]),
+            **{field.name: given[field.name] for field in fields(cls) if field.name in given},
+        )
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str):

@@ -65,23 +65,7 @@ def tune_kernel(
     The arguments are Kernel Tuner's, and one that cannot be honoured raises an error. `settings`
     adds those of `tunefork.tune`, such as {"timeout": "30s", "db": ":memory:"}.
     """
-    call = Call(
-        name=kernel_name,
-        source=kernel_source,
-        problem_size=problem_size,
-        arguments=arguments,
-        grid_divisors=(grid_div_x, grid_div_y, grid_div_z),
-        lang=lang,
-        device=device,
-        platform=platform,
-        block_size_names=block_size_names,
-        smem_args=smem_args,
-        cmem_args=cmem_args,
-        texmem_args=texmem_args,
-        compiler=compiler,
-        compiler_options=compiler_options,
-        defines=defines,
-    )
+    call = Call.of(locals())
     if parallel and simulation_mode:
         raise InvalidError("parallel and simulation_mode exclude each other")
     problem = Problem(size=call.fixed_size)
@@ -145,22 +129,6 @@ def run_kernel(
     Arrays come back as copies, and those on a device are also changed in place. Nothing is
     printed, with or without `quiet`.
     """
-    call = Call(
-        name=kernel_name,
-        source=kernel_source,
-        problem_size=problem_size,
-        arguments=arguments,
-        grid_divisors=(grid_div_x, grid_div_y, grid_div_z),
-        lang=lang,
-        device=device,
-        platform=platform,
-        block_size_names=block_size_names,
-        smem_args=smem_args,
-        cmem_args=cmem_args,
-        texmem_args=texmem_args,
-        compiler=compiler,
-        compiler_options=compiler_options,
-        defines=defines,
-    )
+    call = Call.of(locals())
     with logging_to_file(kernel_name, log):
         return list(map(as_result, arguments, run_once(call, params)))

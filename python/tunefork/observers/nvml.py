@@ -29,10 +29,10 @@ class NVMLObserver(BenchmarkObserver):
         save_all: bool = False,
         **unsupported: object,
     ) -> None:
-        for name in unsupported:
-            raise UnsupportedError(f"{name}: NVMLObserver only reads sensors, over its own window")
-        for name in set(observables) - {*_FIGURES, *_SENSORS}:
-            raise UnsupportedError(f"observable '{name}': use {', '.join(_FIGURES | _SENSORS)}")
+        if asked := [name for name, value in unsupported.items() if value]:
+            raise UnsupportedError(f"{asked}: NVMLObserver only reads sensors, in its own window")
+        if unknown := sorted(set(observables) - {*_FIGURES, *_SENSORS}):
+            raise UnsupportedError(f"observables {unknown}: use {', '.join(_FIGURES | _SENSORS)}")
         self.figures = {name: _FIGURES[name] for name in observables if name in _FIGURES}
         self._readings: dict[str, list[int]] = {n: [] for n in observables if n in _SENSORS}
         self._index = device
