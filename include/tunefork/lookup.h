@@ -3,8 +3,8 @@
  *      tfk_lookup_open(NULL, &lookup, &err);
  *      tfk_query_create("gemm", &query, &err);
  *      tfk_query_set(query, "device", "NVIDIA H100 PCIe", &err);
- *      tfk_lookup_find(lookup, query, (int64_t[]){1024, 768}, 2, &answer, &err);
- *      int64_t tile = tfk_config_int(tfk_reply_config(answer), "TILE", 16);
+ *      tfk_lookup_find(lookup, query, (int64_t[]){1024, 768}, 2, &reply, &err);
+ *      int64_t tile = tfk_config_int(tfk_reply_config(reply), "TILE", 16);
  *
  *  docs/deployment.md gives the order in which results are tried. */
 #ifndef TUNEFORK_LOOKUP_H
@@ -52,15 +52,15 @@ enum {
     TFK_MARK_OTHER_DRIVER = 4,
 };
 
-/** The answer to a query. */
+/** The answer to a query. Its calls accept NULL, which has no configuration or texts. */
 typedef struct tfk_reply tfk_reply;
 
-TFK_API const tfk_config *tfk_reply_config(const tfk_reply *answer);
-TFK_API tfk_match tfk_reply_match(const tfk_reply *answer);
-TFK_API unsigned tfk_reply_marks(const tfk_reply *answer);
+TFK_API const tfk_config *tfk_reply_config(const tfk_reply *reply);
+TFK_API tfk_match tfk_reply_match(const tfk_reply *reply);
+TFK_API unsigned tfk_reply_marks(const tfk_reply *reply);
 /** "reason" (a sentence), "flags" (-DNAME=VALUE words, quoted for a shell) or "json" (all that is
  *  known, as `tunefork lookup --json` prints it). NULL for any other key. */
-TFK_API const char *tfk_reply_text(const tfk_reply *answer, const char *key);
+TFK_API const char *tfk_reply_text(const tfk_reply *reply, const char *key);
 
 /** Every call but tfk_lookup_close() is safe from many threads. The database is only read. Answers
  *  are remembered, so open a new handle to see results that were stored since. */

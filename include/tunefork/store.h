@@ -11,6 +11,8 @@
 extern "C" {
 #endif
 
+/** Calls on one handle must not overlap; threads may each open their own. A call that has waited
+ * two minutes for another process's lock gives TFK_UNAVAILABLE. */
 typedef struct tfk_store tfk_store;
 
 typedef enum tfk_store_mode {
@@ -20,7 +22,8 @@ typedef enum tfk_store_mode {
 
 /** Opens `path`; NULL means $TUNEFORK_DB, else tunefork/results.db under $XDG_DATA_HOME. A file
  *  that does not exist reads as empty, and is created when something is first written. One that is
- *  newer, damaged or not Tunefork's gives TFK_INVALID and is left as it is. */
+ *  newer, damaged or not Tunefork's gives TFK_INVALID and is left as it is. ":memory:" keeps
+ * nothing beyond the handle. */
 TFK_API tfk_status tfk_store_open(const char *path, tfk_store_mode mode, tfk_store **out,
                                   tfk_error *err);
 TFK_API void tfk_store_close(tfk_store *store);

@@ -28,6 +28,7 @@ typedef struct sighting {
 
 typedef struct ranker {
     const tfk_cohort *cohort;
+    const tfk_size *asked; /* if only configurations that are valid there are wanted */
     tfk_store *store;
     tfk_ranking ranking;
     cursor *cursors;
@@ -175,6 +176,8 @@ static tfk_status check_limits(ranker *work, const tfk_candidate *candidate, boo
     const tfk_config *config = candidate->trial->config;
     TFK_TRY(tfk_series_limits(work->store, series, err));
     TFK_TRY(tfk_limits_allow(series->limits, config, &series->size, &series->size, valid, err));
+    if (work->asked && *valid)
+        TFK_TRY(tfk_limits_allow(series->limits, config, &series->size, work->asked, valid, err));
     for (size_t i = 0; i < work->cursor_count && series->limits->count && *valid; i++) {
         const tfk_size *size = &work->cursors[i].series->size;
         if (tfk_size_equal(size, &series->size)) continue;
@@ -186,9 +189,12 @@ static tfk_status check_limits(ranker *work, const tfk_candidate *candidate, boo
 
 static tfk_status weigh(ranker *work, int64_t config_id, tfk_candidate *candidate, bool *usable,
                         tfk_error *err) {
-    tfk_series *series = candidate->series;
-    TFK_TRY(find_sightings(work, config_id, err));
-    *usable = true;
+    work->effort += EFFORT_OF_A_TRIAL;
+    TFK_TRY(
+        tfk_standing_read(work->store, candidate->series->id, config_id, &candidate->trial, err));
+    *usable = candidate->trial && candidate->trial->outcome == TFK_OUTCOME_CORRECT;
+    if (*usable) TFK_TRY(check_limits(work, candidate, usable, err));
+    if (*usable) TFK_TRY(find_sightings(work, config_id, err));
     for (size_t i = 0; i < work->sighting_count && *usable; i++) {
         if (work->sightings[i].outcome != TFK_OUTCOME_CORRECT)
             TFK_TRY(weigh_failure(work, &work->sightings[i], candidate, usable, err));
@@ -197,11 +203,8 @@ static tfk_status weigh(ranker *work, int64_t config_id, tfk_candidate *candidat
     candidate->speeds = calloc(work->ranking.target_count + 1, sizeof *candidate->speeds);
     if (!candidate->speeds) return tfk_no_memory(err);
     weigh_speeds(work, config_id, candidate);
-    work->effort += EFFORT_OF_A_TRIAL;
-    TFK_TRY(tfk_standing_read(work->store, series->id, config_id, &candidate->trial, err));
-    *usable = candidate->measured_on && candidate->trial &&
-              candidate->trial->outcome == TFK_OUTCOME_CORRECT;
-    return *usable ? check_limits(work, candidate, usable, err) : TFK_OK;
+    *usable = candidate->measured_on > 0;
+    return TFK_OK;
 }
 
 static void clear_candidate(tfk_candidate *candidate) {
@@ -235,6 +238,7 @@ static tfk_status consider(ranker *work, tfk_series *series, int64_t config_id, 
 /* Moves the cursor to its next usable configuration. */
 static tfk_status propose(ranker *work, cursor *at, tfk_error *err) {
     for (bool usable = false; !usable && !at->exhausted;) {
+        if (work->asked && work->effort > TFK_QUICK_EFFORT) return TFK_OK; /* there may be none */
         int64_t config_id = 0;
         TFK_TRY(advance(work, at, &config_id, err));
         if (!at->exhausted) TFK_TRY(consider(work, at->series, config_id, &usable, err));
@@ -263,9 +267,10 @@ static int by_score(const void *a, const void *b) {
     return (left->order > right->order) - (left->order < right->order);
 }
 
-tfk_status tfk_rank_candidates(const tfk_cohort *cohort, const tfk_size *size, size_t depth,
-                               size_t effort, tfk_ranking *out, tfk_error *err) {
-    ranker work = {.cohort = cohort, .store = cohort->catalog->store};
+static tfk_status rank(ranker work, const tfk_size *size, size_t depth, size_t effort,
+                       tfk_ranking *out, tfk_error *err) {
+    const tfk_cohort *cohort = work.cohort;
+    work.store = cohort->catalog->store;
     work.cursors = calloc(cohort->catalog->series_count, sizeof *work.cursors);
     work.sightings = calloc(cohort->catalog->series_count, sizeof *work.sightings);
     tfk_status status = work.cursors && work.sightings ? gather(&work, size, depth, effort, err)
@@ -279,6 +284,35 @@ tfk_status tfk_rank_candidates(const tfk_cohort *cohort, const tfk_size *size, s
         qsort(work.ranking.items, work.ranking.count, sizeof *work.ranking.items, by_score);
     *out = work.ranking;
     return status;
+}
+
+tfk_status tfk_rank_candidates(const tfk_cohort *cohort, const tfk_size *size, size_t depth,
+                               size_t effort, tfk_ranking *out, tfk_error *err) {
+    return rank((ranker){.cohort = cohort}, size, depth, effort, out, err);
+}
+
+tfk_status tfk_rank_valid_at(const tfk_cohort *cohort, const tfk_size *size, const tfk_size *asked,
+                             tfk_ranking *out, tfk_error *err) {
+    return rank((ranker){.cohort = cohort, .asked = asked}, size, TFK_DEFAULT_DEPTH,
+                TFK_QUICK_EFFORT / 4, out, err);
+}
+
+tfk_status tfk_ranking_adopt(tfk_ranking *ranking, tfk_candidate **candidate, tfk_error *err) {
+    tfk_candidate *offered = *candidate;
+    int64_t config_id = tfk_config_id(offered->trial->config);
+    for (size_t i = 0; i < ranking->count; i++) {
+        tfk_candidate *own = &ranking->items[i];
+        if (own->series != offered->series || tfk_config_id(own->trial->config) != config_id)
+            continue;
+        *candidate = own;
+        return TFK_OK;
+    }
+    if (!TFK_RESERVE(ranking->items, ranking->capacity, ranking->count + 1))
+        return tfk_no_memory(err);
+    ranking->items[ranking->count] = *offered;
+    *offered = (tfk_candidate){0};
+    *candidate = &ranking->items[ranking->count++];
+    return TFK_OK;
 }
 
 void tfk_ranking_clear(tfk_ranking *ranking) {

@@ -70,7 +70,7 @@ static char *reason_for(const tfk_choice *choice, unsigned marks) {
         tfk_text_add(&out, " at an unknown size");
     }
     if (choice->pass == TFK_PASS_RUNNERS_UP)
-        tfk_text_add(&out, "; a runner-up, as no winner is usable at the size asked");
+        tfk_text_add(&out, "; a runner-up, as the winner is not usable at the size asked");
     if (choice->target_count > 1) {
         tfk_text_printf(&out, "; measured in %zu, losing %.1f %% on average and %.1f %% at worst",
                         candidate->measured_on, 100 * candidate->expected_loss,
@@ -155,21 +155,21 @@ void tfk_reply_destroy(tfk_reply *answer) {
     }
 }
 
-const tfk_config *tfk_reply_config(const tfk_reply *answer) {
-    return answer ? answer->config : NULL;
+const tfk_config *tfk_reply_config(const tfk_reply *reply) {
+    return reply ? reply->config : NULL;
 }
 
-tfk_match tfk_reply_match(const tfk_reply *answer) {
-    return answer->match;
+tfk_match tfk_reply_match(const tfk_reply *reply) {
+    return reply ? reply->match : TFK_MATCH_ANY;
 }
 
-unsigned tfk_reply_marks(const tfk_reply *answer) {
-    return answer->marks;
+unsigned tfk_reply_marks(const tfk_reply *reply) {
+    return reply ? reply->marks : 0;
 }
 
-const char *tfk_reply_text(const tfk_reply *answer, const char *key) {
-    if (!answer || !key) return NULL;
-    if (strcmp(key, "reason") == 0) return answer->reason;
-    if (strcmp(key, "flags") == 0) return answer->flags;
-    return strcmp(key, "json") == 0 ? answer->json : NULL;
+const char *tfk_reply_text(const tfk_reply *reply, const char *key) {
+    if (!reply || !key) return NULL;
+    if (strcmp(key, "reason") == 0) return reply->reason;
+    if (strcmp(key, "flags") == 0) return reply->flags;
+    return strcmp(key, "json") == 0 ? reply->json : NULL;
 }

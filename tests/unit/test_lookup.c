@@ -88,6 +88,35 @@ static void the_nearest_size_with_a_valid_winner_answers(void **state) {
     tfk_query_destroy(all);
 }
 
+static void a_crowd_of_tunings_takes_a_runner_up_from_the_nearest_size(void **state) {
+    (void)state;
+    enum { DEVICES = 130, CONFIGS = 60 };
+    tfk_batch *batch = NULL;
+    json_t *details = json_pack("{s[s]}", "constraints", "ProblemSize[0] % T == 0 or T > 1000");
+    OK(tfk_batch_begin(store, &batch, &err));
+    for (int i = 0; i < 2 * DEVICES; i++) {
+        tfk_run run = on(h100, i % 2 ? 720720 : 10, NULL);
+        run.details = details;
+        snprintf(run.device.name, sizeof run.device.name, "GPU %d", i / 2);
+        OK(tfk_batch_run(batch, &run, &err));
+        /* The small size has one configuration, which is valid everywhere. */
+        for (int k = 0; k < (i % 2 ? CONFIGS : 1); k++) {
+            char config[16];
+            snprintf(config, sizeof config, "T=%d", i % 2 ? CONFIGS - k : 1001);
+            tfk_trial *trial = make_trial(TIMED(config, 1 + k));
+            OK(tfk_batch_add(batch, trial, &err));
+            tfk_trial_destroy(trial);
+        }
+    }
+    OK(tfk_batch_commit(batch, NULL, &err));
+    tfk_batch_destroy(batch);
+    json_decref(details);
+    expect("", 720720, "T=60", TFK_MATCH_ANY);
+    expect("", 56 * 10007, "T=56", TFK_MATCH_ANY);
+    expect("", 7 * 100003, "T=7", TFK_MATCH_ANY);
+    expect("device=GPU0", 7 * 100003, "T=1001", TFK_MATCH_DEVICE);
+}
+
 static void a_known_failure_never_wins(void **state) {
     (void)state;
     tune(store, on(h100, 100, "a"), RESULTS(TIMED("T=1", 1), TIMED("T=2", 2), TIMED("T=3", 3)),
@@ -175,6 +204,7 @@ static void an_override_comes_first(void **state) {
     assert_config(tfk_reply_config(before), "T=1");
     FAILS(tfk_lookup_find(lookup, query, (int64_t[]){-1}, 1, &after, &err), TFK_INVALID,
           "negative");
+    assert_true(tfk_reply_match(NULL) == TFK_MATCH_ANY && !tfk_reply_marks(NULL));
     FAILS(tfk_query_set(query, "colour", "red", &err), TFK_INVALID, "no 'colour'");
     tfk_config_destroy(config);
     tfk_query_destroy(query);
@@ -235,6 +265,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         STORE_TEST(it_falls_back_level_by_level),
         STORE_TEST(the_nearest_size_with_a_valid_winner_answers),
+        STORE_TEST(a_crowd_of_tunings_takes_a_runner_up_from_the_nearest_size),
         STORE_TEST(a_known_failure_never_wins),
         STORE_TEST(a_repaired_kernel_may_win_again),
         STORE_TEST(the_winner_beats_a_lucky_time_and_serves_a_new_name),
