@@ -51,7 +51,7 @@ static const cli_flag flags[] = {
 
 const cli_command command_export = {
     .name = "export",
-    .operands = "[NAME]",
+    .operands = "[NAME | PROBLEM.json]",
     .max_operands = 1,
     .summary = "Write results for other tools, or as a C header or compiler flags",
     .details = "  t4       T4 results, of one kernel, device and size\n"

@@ -45,7 +45,7 @@ static const cli_flag flags[] = {
 
 const cli_command command_report = {
     .name = "report",
-    .operands = "[NAME]",
+    .operands = "[NAME | PROBLEM.json]",
     .max_operands = 1,
     .summary = "Write the results as one HTML page that works offline",
     .details = "The page opens on the newest run and has a menu of the others.",

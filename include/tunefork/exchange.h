@@ -26,8 +26,8 @@ TFK_API tfk_status tfk_import(tfk_store *store, const char *path, const char *co
  *  the file at `path` in one step or, if that is NULL, are handed over in `*text`. TFK_NOT_FOUND if
  *  nothing matches; TFK_INVALID, listing the choices, if more does than the format can hold.
  *
- *  Options: "name", "precision", "size", "device", "run", "history"; for flags also "vendor" and
- *  "architecture"; for a header "prefix". */
+ *  Options: "name" (a problem's, a kernel's or a problem file's), "precision", "size", "device",
+ *  "run", "history"; for flags also "vendor" and "architecture"; for a header "prefix". */
 TFK_API tfk_status tfk_export(tfk_store *store, const char *format, const char *const *options,
                               const char *path, char **text, tfk_error *err);
 

@@ -249,3 +249,9 @@ void tfk_store_close(tfk_store *store) {
 const char *tfk_store_path(const tfk_store *store) {
     return store ? store->path : NULL;
 }
+
+bool tfk_store_is_at(const tfk_store *store, const char *path) {
+    struct stat ours, other;
+    return stat(store->path, &ours) == 0 && stat(path, &other) == 0 &&
+           ours.st_dev == other.st_dev && ours.st_ino == other.st_ino;
+}

@@ -1,5 +1,5 @@
 /* Adding one database's content to another. */
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "store/records.h"
 
@@ -107,13 +107,10 @@ static tfk_status merge_file(tfk_store *to, const char *path, tfk_batch_counts *
 tfk_status tfk_store_merge(tfk_store *store, const char *path, uint64_t *new_runs,
                            uint64_t *new_trials, tfk_error *err) {
     if (!store || !path) return tfk_fail(err, TFK_INVALID, "tfk_store_merge needs two databases");
-    struct stat theirs, ours;
-    if (stat(path, &theirs) != 0)
+    if (access(path, F_OK) != 0)
         return tfk_fail(err, TFK_INVALID, "cannot read the database %s: %m", path);
-    bool is_ours = stat(store->path, &ours) == 0 && ours.st_dev == theirs.st_dev &&
-                   ours.st_ino == theirs.st_ino;
     tfk_batch_counts counts = {0};
-    if (!is_ours) TFK_TRY(merge_file(store, path, &counts, err));
+    if (!tfk_store_is_at(store, path)) TFK_TRY(merge_file(store, path, &counts, err));
     if (new_runs) *new_runs = counts.new_runs;
     if (new_trials) *new_trials = counts.new_trials;
     return TFK_OK;

@@ -28,6 +28,9 @@ tfk_status tfk_store_open_interruptible(const char *path, tfk_store_mode mode,
                                         const atomic_bool *interrupted, tfk_store **out,
                                         tfk_error *err);
 
+/* Whether `path` names the store's own file. */
+bool tfk_store_is_at(const tfk_store *store, const char *path);
+
 /* Recording a live run. A thread with its own connection writes trials within a second, so the
  * store stays free for other calls, and several recorders may be at work. If the run must end while
  * another process holds the lock, its trials go to "<path>.rescued" instead, and flushing and

@@ -1,11 +1,27 @@
 #include "tuner/exchange.h"
 
-#include <sys/stat.h>
+#include <string.h>
+#include <strings.h>
+#include <tunefork/problem.h>
 
 #include "base/file.h"
+#include "formats/formats.h"
+#include "problem/problem.h"
 
-tfk_status tfk_run_choice_filter(const tfk_run_choice *choice, tfk_run_filter *out,
-                                 tfk_error *err) {
+/* A name that merely looks like a problem file's stays as it is. */
+static tfk_status name_the_problem(char **name, tfk_error *err) {
+    const char *extension = *name ? strrchr(*name, '.') : NULL;
+    tfk_problem *problem = NULL;
+    if (!extension || strcasecmp(extension, ".json") != 0 ||
+        tfk_problem_load(*name, &problem, NULL) != TFK_OK)
+        return TFK_OK;
+    tfk_status status = problem->name ? tfk_text_assign(name, problem->name, err) : TFK_OK;
+    tfk_problem_destroy(problem);
+    return status;
+}
+
+tfk_status tfk_run_choice_filter(tfk_run_choice *choice, tfk_run_filter *out, tfk_error *err) {
+    TFK_TRY(name_the_problem(&choice->name, err));
     *out = (tfk_run_filter){.name = choice->name,
                             .uuid = choice->run,
                             .precision = choice->precision,
@@ -36,10 +52,7 @@ tfk_status tfk_exchange_find_runs(tfk_store *store, const tfk_run_filter *filter
 }
 
 tfk_status tfk_exchange_check_output(const tfk_store *store, const char *path, tfk_error *err) {
-    struct stat output, database;
-    if (stat(path, &output) != 0 || stat(tfk_store_path(store), &database) != 0 ||
-        output.st_dev != database.st_dev || output.st_ino != database.st_ino)
-        return TFK_OK;
+    if (!tfk_store_is_at(store, path)) return TFK_OK;
     return tfk_fail(err, TFK_INVALID, "%s is the database itself; write to another file", path);
 }
 

@@ -1,4 +1,4 @@
-/* What importing, exporting and reporting share. */
+/* What importing, exporting, reporting, explaining and training share. */
 #ifndef TFK_TUNER_EXCHANGE_H
 #define TFK_TUNER_EXCHANGE_H
 
@@ -11,7 +11,7 @@
 #define TFK_FIELD_OPTION(type, field, option_kind)                                                 \
     { .name = #field, .kind = (option_kind), .offset = offsetof(type, field) }
 
-/* Which runs to export or report on. */
+/* Which runs to work on. */
 typedef struct tfk_run_choice {
     char *name, *precision, *size, *device, *run;
 } tfk_run_choice;
@@ -24,8 +24,8 @@ typedef struct tfk_run_choice {
         TFK_FIELD_OPTION(tfk_run_choice, device, TFK_OPTION_TEXT),                                 \
         TFK_FIELD_OPTION(tfk_run_choice, run, TFK_OPTION_TEXT)
 
-/* The filter borrows the choice's texts. */
-tfk_status tfk_run_choice_filter(const tfk_run_choice *choice, tfk_run_filter *out, tfk_error *err);
+/* The filter borrows the choice's texts. A problem file is first replaced by its problem's name. */
+tfk_status tfk_run_choice_filter(tfk_run_choice *choice, tfk_run_filter *out, tfk_error *err);
 /* Sets each of the public header's `options`. */
 tfk_status tfk_exchange_set_options(const tfk_option *table, void *settings,
                                     const char *const *options, tfk_error *err);

@@ -268,7 +268,7 @@ tfk_status tfk_explain(const char *const *settings, char **json, tfk_error *err)
     if (!json) return tfk_fail(err, TFK_INVALID, "an explanation needs a place to go");
     explain_settings set = {0};
     tfk_recording recording = {0};
-    tfk_status status = tfk_options_set_pairs(options, &set, settings, err);
+    tfk_status status = tfk_exchange_set_options(options, &set, settings, err);
     if (status == TFK_OK) status = tfk_trial_source_read(&set.source, false, &recording, err);
     if (status == TFK_OK) status = explain(&set, &recording, json, err);
     tfk_recording_clear(&recording);

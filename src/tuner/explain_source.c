@@ -6,16 +6,6 @@
 
 #include "formats/formats.h"
 #include "problem/problem.h"
-#include "store/store.h"
-
-tfk_status tfk_options_set_pairs(const tfk_option *table, void *settings, const char *const *pairs,
-                                 tfk_error *err) {
-    for (; pairs && pairs[0]; pairs += 2) {
-        if (!pairs[1]) return tfk_fail(err, TFK_INVALID, "the setting %s has no value", pairs[0]);
-        TFK_TRY(tfk_option_set(table, settings, pairs[0], pairs[1], err));
-    }
-    return TFK_OK;
-}
 
 static tfk_status keep_trial(void *recording, tfk_trial *trial, tfk_error *err) {
     return tfk_recording_add(recording, trial, err);
@@ -46,14 +36,12 @@ static tfk_status read_newest(tfk_store *store, const tfk_run_filter *filter, bo
     return status;
 }
 
-static tfk_status read_stored(const tfk_trial_source *source, const char *name, bool with_counters,
+static tfk_status read_stored(tfk_trial_source *source, const char *name, bool with_counters,
                               tfk_recording *out, tfk_error *err) {
-    tfk_run_filter filter = {.name = source->name ? source->name : name,
-                             .uuid = source->run,
-                             .every_run = source->run,
-                             .precision = source->precision,
-                             .device = source->device};
-    if (source->size) TFK_TRY(tfk_size_parse(source->size, &filter.size, err));
+    tfk_run_filter filter;
+    TFK_TRY(tfk_run_choice_filter(&source->choice, &filter, err));
+    if (!filter.name) filter.name = name;
+    filter.every_run = filter.uuid != NULL;
     tfk_store *store = NULL;
     TFK_TRY(tfk_store_open(source->db, TFK_STORE_READ, &store, err));
     tfk_status status = read_newest(store, &filter, with_counters, out, err);
@@ -67,7 +55,7 @@ static tfk_status read_stored(const tfk_trial_source *source, const char *name, 
     return status;
 }
 
-static tfk_status read_file(const tfk_trial_source *source, bool with_counters, tfk_recording *out,
+static tfk_status read_file(tfk_trial_source *source, bool with_counters, tfk_recording *out,
                             tfk_error *err) {
     tfk_status status = tfk_recording_read(source->source, out, err);
     tfk_problem *problem = NULL;
@@ -84,8 +72,8 @@ static bool names_a_file(const char *word) {
     return strchr(word, '/') || strstr(word, ".csv") || strstr(word, ".json");
 }
 
-tfk_status tfk_trial_source_read(const tfk_trial_source *source, bool with_counters,
-                                 tfk_recording *out, tfk_error *err) {
+tfk_status tfk_trial_source_read(tfk_trial_source *source, bool with_counters, tfk_recording *out,
+                                 tfk_error *err) {
     *out = (tfk_recording){0};
     if (source->source && names_a_file(source->source))
         return read_file(source, with_counters, out, err);

@@ -93,7 +93,7 @@ static tfk_status check_options_apply(const settings *given, bool header, bool f
 
 static tfk_status write_export(exporter *export, const char *format, const char *path,
                                tfk_text *text, char **out, tfk_error *err) {
-    const settings *given = &export->given;
+    settings *given = &export->given;
     tfk_run_filter *filter = &export->filter;
     TFK_TRY(tfk_run_choice_filter(&given->choice, filter, err));
     filter->every_run = given->history;

@@ -70,7 +70,7 @@ static tfk_status add_data(tfk_store *store, const tfk_runs *runs, tfk_text *htm
     return status;
 }
 
-static tfk_status write_page(tfk_store *store, const tfk_run_choice *given, tfk_text *html,
+static tfk_status write_page(tfk_store *store, tfk_run_choice *given, tfk_text *html,
                              tfk_error *err) {
     static const unsigned char *const scripts[] = {model_script, drawing_script, charts_script,
                                                    tables_script, page_script};

@@ -64,7 +64,7 @@ static bool same_file(const char *one, const char *other) {
 static tfk_status check_output(const tfk_trial_source *source, const char *output, tfk_error *err) {
     tfk_store *store = NULL;
     bool is_database = tfk_store_open(source->db, TFK_STORE_READ, &store, NULL) == TFK_OK &&
-                       same_file(tfk_store_path(store), output);
+                       tfk_store_is_at(store, output);
     tfk_store_close(store);
     if (!is_database && !same_file(source->source, output)) return TFK_OK;
     return tfk_fail(err, TFK_INVALID, "the model would overwrite %s; choose another output",
@@ -78,7 +78,7 @@ tfk_status tfk_train(const char *const *settings, const char *output, char **jso
     train_settings set = {.fraction = 1};
     tfk_recording recording = {0};
     tfk_counter_model *model = NULL;
-    tfk_status status = tfk_options_set_pairs(options, &set, settings, err);
+    tfk_status status = tfk_exchange_set_options(options, &set, settings, err);
     if (status == TFK_OK) status = check_output(&set.source, output, err);
     if (status == TFK_OK) status = tfk_trial_source_read(&set.source, true, &recording, err);
     if (status == TFK_OK) {

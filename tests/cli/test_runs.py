@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from clockwork import write_problem
 
 STORED = sorted((Path(__file__).parent.parent / "databases").glob("format_*.sql"))
 ODD_NAME = "k'); DROP TABLE runs; --"
@@ -39,6 +40,16 @@ def test_runs_are_listed_shown_and_deleted(tunefork):
     assert len(tunefork.json("runs")["runs"]) == 2
     tunefork("runs", "delete", run["uuid"])
     assert [run["name"] for run in tunefork.json("runs")["runs"]] == ["other"]
+
+
+def test_a_problem_file_stands_for_its_name(tunefork, tmp_path):
+    problem = write_problem(tmp_path)
+    add(tunefork, "variant(A)")
+    add(tunefork, "other.json")
+    for words in (["export", "--format=csv"], ["report"]):
+        text = tunefork(*words, problem).stdout
+        assert "variant(A)" in text and "other.json" not in text
+        assert "other.json" in tunefork(*words, "other.json").stdout
 
 
 def test_merging_twice_adds_nothing(tunefork):
