@@ -228,7 +228,7 @@ def test_observers_see_each_configurations_samples():
 
 @pytest.fixture
 def recording():
-    rows = {str(x): {"X": x, "time": 1.0 + abs(x - 70), "extra": 2 * x} for x in range(300)}
+    rows = {str(x): {"X": float(x), "time": 1.0 + abs(x - 70), "extra": 2 * x} for x in range(300)}
     header = {"device_name": "Other", "kernel_name": "add", "tune_params_keys": ["X"]}
     Path("big.json").write_text(json.dumps(header | {"objective": "time", "cache": rows}))
     return {"params": {"X": range(300)}, "cache": "big", "simulation_mode": True}
@@ -249,6 +249,7 @@ def test_strategies_keep_their_budgets_in_simulation(recording, strategy, option
     before = Path("big.json").read_text()
     results, env = tune(**recording, strategy=strategy, strategy_options=options, seed=1)
     assert len(results) == count and env["device_name"] == "Other"
+    assert all(type(result["X"]) is int for result in results)
     assert all(result["extra"] == 2 * result["X"] for result in results)
     assert Path("big.json").read_text() == before
 

@@ -22,14 +22,17 @@ def _parse(path: Path) -> dict[str, Any]:
         text = path.read_text(encoding="utf-8-sig").rstrip()
     except UnicodeDecodeError:
         raise InvalidError(f"cache names {path}, which is not UTF-8 text") from None
+    faults = []
     for kept, ending in ((text, ""), (text, "}}"), (text.rpartition("\n")[0], "}}")):
         try:
             contents = json.loads(kept.rstrip().rstrip(",") + ending)
-        except (json.JSONDecodeError, RecursionError):
+        except (json.JSONDecodeError, RecursionError) as error:
+            faults.append(str(error))
             continue
         if isinstance(contents, dict) and isinstance(contents.get("cache"), dict):
             return contents
-    raise InvalidError(f"cache names {path}, which is not a cache file; choose another name")
+    fault = faults[0] if len(faults) == 3 else "it has no key 'cache'"
+    raise InvalidError(f"{path} is not a cache file ({fault}); mend it or choose another name")
 
 
 def _as_list(size: object) -> list[object]:
@@ -65,7 +68,7 @@ class Cache:
     def _require(self, stored: dict[str, Any], key: str, value: object) -> None:
         if key in stored and _as_list(stored[key]) != _as_list(value):
             raise InvalidError(
-                f"cache {self.path} has the {key} {stored[key]}, not {value}; choose another file"
+                f"cache {self.path} has the {key} {stored[key]!r}, not {value!r}; choose another file"
             )
 
     @property

@@ -54,7 +54,8 @@ class Records:
         self.shown_keys = [*space.values, "time", *metrics, *objectives]
 
     def _key(self, config: Config) -> str:
-        return cache_key(config[name] for name in self._space.values)
+        params = self._space.params(config)
+        return cache_key(params[name] for name in self._space.values)
 
     def at(self, config: Config) -> Record:
         return self._made[self._key(config)]

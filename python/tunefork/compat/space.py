@@ -80,8 +80,8 @@ class Space:
             (name, _for_library(value)): value
             for name, values in self.values.items()
             for value in values
-            if _for_library(value) is not value
         }
+        self._is_plain = all(key[1] is value for key, value in self._originals.items())
         self.first = {name: values[0] for name, values in self.values.items()}
 
     def params(self, config: Config) -> Config:
@@ -153,7 +153,7 @@ class Space:
 
     def _library_takes(self, add: Callable[..., None], *arguments: str) -> bool:
         """The library is far faster, but knows neither all of Python nor all of its values."""
-        if self._originals:
+        if not self._is_plain:
             return False
         try:
             add(*arguments)
