@@ -68,7 +68,7 @@ class Cache:
     def _require(self, stored: dict[str, Any], key: str, value: object) -> None:
         if key in stored and _as_list(stored[key]) != _as_list(value):
             raise InvalidError(
-                f"cache {self.path} has the {key} {stored[key]!r}, not {value!r}; choose another file"
+                f"cache {self.path} has the {key} {stored[key]!r}, not {value!r}; name another"
             )
 
     @property
