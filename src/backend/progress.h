@@ -17,8 +17,9 @@ typedef enum tfk_phase {
 typedef struct tfk_progress {
     _Atomic double since_ms;
     atomic_int phase;
-    atomic_int candidate;       /* among those of the request */
-    atomic_bool probing_poison; /* a fault now may come from the poison, not the kernel */
+    atomic_int candidate;        /* among those of the request */
+    atomic_bool probing_poison;  /* a fault now may come from the poison, not the kernel */
+    atomic_int stranded_modules; /* that could not be unloaded, and go only with the worker */
 } tfk_progress;
 
 static inline void tfk_progress_enter(tfk_progress *progress, tfk_phase phase) {

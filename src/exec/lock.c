@@ -1,6 +1,7 @@
 #include "exec/lock.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -9,6 +10,8 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+
+static atomic_int held = -1;
 
 /* The lock is a name in the abstract socket namespace: shared by all users, and never a file to be
  * left behind. */
@@ -27,5 +30,16 @@ int tfk_device_lock(const tfk_device *device) {
         }
         nanosleep(&(struct timespec){.tv_nsec = 500000}, NULL);
     }
+    held = lock;
     return lock;
+}
+
+void tfk_device_unlock(int lock) {
+    if (lock < 0) return;
+    held = -1;
+    close(lock);
+}
+
+void tfk_device_lock_disown(void) {
+    tfk_device_unlock(held);
 }

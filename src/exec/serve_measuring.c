@@ -196,7 +196,7 @@ static bool answer(server *self) {
         self->kept_bytes = self->bytes;
         self->bytes = (tfk_text){0};
     }
-    if (lock >= 0) close(lock);
+    tfk_device_unlock(lock);
     tfk_progress_enter(bench->progress, TFK_PHASE_WAITING);
 
     json_t *reply = self->result ? tfk_response_create(status, &err) : NULL;

@@ -6,6 +6,8 @@
 /* For the tuner's own work, and for reference kernels, which may be written to be plain and slow.
  */
 static const double generous_deadline_ms = 600e3;
+/* Each holds a descriptor, memory and perhaps threads. */
+enum { MOST_STRANDED_MODULES = 16 };
 
 static bool on_cpu(const tfk_site *site) {
     return strcmp(site->device.type, "CPU") == 0;
@@ -112,6 +114,7 @@ static tfk_status take_reply(tfk_runner *runner, tfk_site *site, json_t **reply,
     /* After a fault on the device, only a new process can use it again. */
     bool spoilt =
         tfk_response_outcome(*reply) == TFK_OUTCOME_CRASH || tfk_json_get_bool(*reply, "tainted");
+    spoilt |= !site->attached && site->worker.progress->stranded_modules > MOST_STRANDED_MODULES;
     if (spoilt || status) tfk_site_stop(runner, site, NULL);
     *(site->profiles ? &runner->profiler_restarts : &runner->restarts) += spoilt;
     if (status) {

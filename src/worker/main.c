@@ -2,12 +2,14 @@
  */
 #include <fcntl.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "exec/lock.h"
 #include "exec/serve.h"
 #include "worker/supervisor.h"
 
@@ -29,6 +31,7 @@ static void compile(const char *warm_backend) {
 }
 
 static void measure(void) {
+    pthread_atfork(NULL, NULL, tfk_device_lock_disown);
     tfk_progress *progress =
         mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED, TFK_PROGRESS_FD, 0);
     if (progress != MAP_FAILED) tfk_serve_measuring(TFK_CHANNEL_FD, progress, TFK_DATA_FD);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "backend/host/cpu.h"
@@ -24,7 +25,7 @@ typedef struct host_module {
     char path[32];
     void *library;
     const char *binary;
-    size_t size;
+    size_t size, threads_before;
     fenv_t floating_point; /* -ffast-math changes it when its library is loaded */
     tfk_host_function *functions;
 } host_module;
@@ -94,15 +95,23 @@ static tfk_status map(void *session, const tfk_memory *memory, void **bytes, tfk
     return TFK_OK;
 }
 
-static void unload(void *session, void *loaded) {
-    (void)session;
+/* Zero on a thread of the application, whose other threads come and go for their own reasons. */
+static size_t count_threads(void) {
+    struct stat about;
+    return gettid() == getpid() && stat("/proc/self/task", &about) == 0 ? about.st_nlink - 2 : 0;
+}
+
+static void unload(void *opened, void *loaded) {
+    host_session *session = opened;
     host_module *module = loaded;
     tfk_host_functions_destroy(module->functions);
-    if (module->library) dlclose(module->library);
+    /* Threads that it left behind would crash without their code, in a later candidate's turn. */
+    if (module->library && count_threads() <= module->threads_before) dlclose(module->library);
     /* The loader knows libraries by path. If this one cannot be unloaded, its descriptor must stay
      * taken, or the next candidate would run this one's code. */
     void *resident = dlopen(module->path, RTLD_NOW | RTLD_NOLOAD);
     if (!resident && module->file >= 0) close(module->file);
+    session->progress->stranded_modules += resident != NULL;
     fesetenv(&module->floating_point);
     free(module);
 }
@@ -121,6 +130,7 @@ static tfk_status load(void *opened, const char *binary, size_t size, void **out
     if (!module) return tfk_no_memory(err);
     *module = (host_module){memfd_create("kernel", MFD_CLOEXEC), .binary = binary, .size = size};
     snprintf(module->path, sizeof module->path, "/proc/self/fd/%d", module->file);
+    module->threads_before = count_threads();
     fegetenv(&module->floating_point);
     tfk_status status = TFK_OK;
     if (module->file < 0 || write(module->file, binary, size) != (ssize_t)size) {
