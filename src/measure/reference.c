@@ -1,4 +1,5 @@
 /* Establishes what candidates are judged by: expected outputs, tolerances and poison. */
+#include <float.h>
 #include <stdlib.h>
 
 #include "measure/candidate.h"
@@ -8,6 +9,9 @@
     for (tfk_slot * (slot) = (bench)->slots; (slot) < (bench)->slots + (bench)->slot_count;        \
          (slot)++)                                                                                 \
         if ((slot)->compared)
+
+/* Kernels write FLT_MAX and the like for "no distance yet" or "masked". */
+static const double stands_for_infinity = 1e29;
 
 /* Wide enough for a reordered sum of some thousands of terms, and no wider. */
 static double default_tolerance(tfk_element element) {
@@ -24,9 +28,33 @@ static bool is_stored(const tfk_slot *slot) {
     return tfk_json_get_bool(slot->about, "expected_is_stored");
 }
 
+/* Of the expected elements that are no further from zero than `ceiling`. */
+static tfk_status survey_up_to(tfk_bench *bench, const tfk_slot *slot, double ceiling,
+                               check_tally *out, tfk_error *err) {
+    tfk_slot bounded = *slot;
+    bounded.absolute_tolerance = ceiling;
+    return tfk_inspect_elements(bench, &bounded, CHECK_SURVEY, &slot->expected, out, err);
+}
+
+/* A few large elements can raise the default tolerance above all the others. */
+static tfk_status warn_if_swamped(tfk_bench *bench, const tfk_slot *slot, uint64_t count,
+                                  tfk_error *err) {
+    check_tally small, zeros;
+    TFK_TRY(survey_up_to(bench, slot, slot->absolute_tolerance, &small, err));
+    if (small.count <= count / 2) return TFK_OK;
+    TFK_TRY(survey_up_to(bench, slot, 0, &zeros, err));
+    if (small.count - zeros.count <= count / 2) return TFK_OK;
+    tfk_bench_warn(bench,
+                   "most of %s is so much smaller than its largest elements that zeros would pass "
+                   "for it; if those values matter, give it an AbsoluteTolerance",
+                   slot->name);
+    return TFK_OK;
+}
+
 static tfk_status choose_tolerances(tfk_bench *bench, tfk_slot *slot, tfk_error *err) {
     check_tally survey;
-    TFK_TRY(tfk_inspect_elements(bench, slot, CHECK_SURVEY, &slot->expected, &survey, err));
+    TFK_TRY(survey_up_to(bench, slot, stands_for_infinity, &survey, err));
+    if (survey.magnitude == 0) TFK_TRY(survey_up_to(bench, slot, DBL_MAX, &survey, err));
     if (survey.magnitude == 0) {
         tfk_bench_warn(bench,
                        "the reference for %s is all %s, so the check proves little; look at the "
@@ -39,12 +67,13 @@ static tfk_status choose_tolerances(tfk_bench *bench, tfk_slot *slot, tfk_error 
     if (isnan(relative)) relative = isnan(absolute) ? default_tolerance(slot->element) : 0;
     /* Reordered sums differ near zero by as much as elsewhere. */
     double typical = survey.magnitude / fmax((double)survey.count, 1);
-    if (isnan(absolute))
-        absolute =
-            isfinite(typical) ? fmin(relative, default_tolerance(slot->element)) * typical : 0;
     slot->absolute_tolerance = absolute;
     slot->relative_tolerance = relative;
-    return TFK_OK;
+    if (!isnan(absolute)) return TFK_OK;
+    slot->absolute_tolerance =
+        isfinite(typical) ? fmin(relative, default_tolerance(slot->element)) * typical : 0;
+    bool judges = slot->absolute_tolerance > 0 && !tfk_bench_wants(bench, "comparison");
+    return judges ? warn_if_swamped(bench, slot, survey.count, err) : TFK_OK;
 }
 
 static tfk_status run_from(tfk_bench *bench, tfk_candidate *candidate, tfk_restore start,
@@ -87,7 +116,10 @@ static tfk_status learn_poison(tfk_bench *bench, tfk_candidate *candidate,
     TFK_TRY(run_from(bench, candidate, TFK_RESTORE_POISONED, err));
     FOR_EACH_COMPARED(slot, bench) {
         check_tally tally;
-        const tfk_memory *output = &outputs[slot - bench->slots];
+        /* Where a default gets stored outputs wrong, it says nothing of what right kernels write.
+         */
+        const tfk_memory *output =
+            tfk_bench_wants(bench, "comparison") ? &outputs[slot - bench->slots] : &slot->expected;
         TFK_TRY(tfk_inspect_elements(bench, slot, CHECK_COMPARE, output, &tally, err));
         mixed |= tally.count > 0;
         if (!tally.count || !slot->all_poisoned) continue;

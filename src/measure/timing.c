@@ -68,6 +68,12 @@ static tfk_status check(tfk_bench *bench, tfk_candidate *candidate, tfk_error *e
     return tfk_check_outputs(bench, candidate, err);
 }
 
+/* A race, or state kept between calls, may show only on a later run. */
+static tfk_status check_again(tfk_bench *bench, tfk_candidate *candidate, tfk_error *err) {
+    if (tfk_bench_wants(bench, "comparison")) return tfk_check_damage(bench, err);
+    return check(bench, candidate, err);
+}
+
 /* Noise only ever adds time, so it is the fastest sample that must be too slow. A shared CPU adds
  * much more than a GPU does. */
 static bool clearly_loses(const tfk_bench *bench, double fastest_ms, size_t samples,
@@ -109,9 +115,7 @@ static tfk_status take_samples(tfk_bench *bench, tfk_candidate *candidate, doubl
             (long_enough && !repeats))
             break;
     }
-    /* A race, or state kept between calls, may show only on a later run. */
-    if (tfk_bench_wants(bench, "comparison")) return tfk_check_damage(bench, err);
-    return check(bench, candidate, err);
+    return check_again(bench, candidate, err);
 }
 
 /* Of an even count the lower middle, again because noise only adds. */
@@ -147,6 +151,19 @@ static bool enough_rounds(const tfk_bench *bench, size_t rounds, double spent_ms
     return rounds >= MIN_ROUNDS && spent_ms > (on_cpu(bench) ? 750 : 150);
 }
 
+/* Nobody could be blamed for damage from the turns, so the inputs are laid again first. */
+static tfk_status check_after_turns(tfk_bench *bench, tfk_candidate *candidates, size_t count,
+                                    tfk_error *err) {
+    if (!bench->slot_count) return TFK_OK;
+    TFK_TRY(tfk_bench_repair(bench, err));
+    for (size_t i = 0; i < count; i++) {
+        double unused_ms;
+        TFK_TRY(sample(bench, &candidates[i], 1, &unused_ms, err));
+        TFK_TRY(check_again(bench, &candidates[i], err));
+    }
+    return TFK_OK;
+}
+
 tfk_status tfk_measure_in_turns(tfk_bench *bench, tfk_candidate *candidates, size_t count,
                                 bool briefly, json_t *samples, tfk_error *err) {
     /* One batch size for all, so that what a batch costs beyond its runs weighs on all alike. */
@@ -171,6 +188,7 @@ tfk_status tfk_measure_in_turns(tfk_bench *bench, tfk_candidate *candidates, siz
                 return tfk_no_memory(err);
         }
     }
-    if (!briefly) tfk_check_conditions(bench);
-    return TFK_OK;
+    if (briefly) return TFK_OK;
+    tfk_check_conditions(bench);
+    return check_after_turns(bench, candidates, count, err);
 }

@@ -23,7 +23,8 @@ enum { CHECK_HALF = 8, CHECK_BFLOAT16, CHECK_FLOAT, CHECK_DOUBLE };
 
 enum {
     CHECK_COMPARE, /* counts the elements of `got` that disagree with `expected` */
-    CHECK_SURVEY,  /* counts the finite elements of `expected` and sums their magnitudes */
+    CHECK_SURVEY,  /* counts the elements of `expected` within `absolute` of 0, and sums their sizes
+                    */
     CHECK_POISON,  /* writes the poison to `marked` where the two agree, and counts those places */
     CHECK_DIGEST,  /* devices only: a checksum of the bytes of `got`, in `count` */
 };
@@ -114,7 +115,7 @@ CHECK_FUNCTION void check_range(const check_job *job, CHECK_GLOBAL const char *g
         check_u64 wanted = check_load(expected, i, size);
         if (job->mode == CHECK_SURVEY) {
             double value = check_value(wanted, job->element, size);
-            if (padding || !check_is_finite(value)) continue;
+            if (padding || !(fabs(value) <= job->absolute)) continue;
             tally->count++;
             tally->magnitude += fabs(value);
             continue;
