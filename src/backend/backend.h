@@ -17,7 +17,8 @@ typedef struct tfk_unit {
     const char *architecture; /* "" for the device's */
     tfk_strings options, command, environment;
     /* Objects with the "entry" and "operand_count" of each kernel that will be launched.
-     * "plain_operands" is true if all are numbers or pointers. */
+     * If all are numbers or pointers, "passing" has a letter for each: p(ointer), f(loat),
+     * d(ouble), i(nteger of up to 32 bits) or other b(its). */
     const json_t *kernels;
 } tfk_unit;
 

@@ -46,5 +46,6 @@ tfk_status tfk_build_blame(tfk_status status, const tfk_text *log, const char *a
     while (error > text && error[-1] != '\n') error--;
     if (strncmp(error, appendix, strlen(appendix)) != 0) return status;
     return tfk_fail(err, TFK_MISMATCH,
-                    "the source has no kernel of that name with those arguments");
+                    "the source has no kernel of that name with those arguments; check their "
+                    "number, order and Type");
 }

@@ -157,15 +157,29 @@ tfk_status tfk_describe_operands(const tfk_runner *runner, const tfk_index *poin
     return *out ? TFK_OK : tfk_no_memory(err);
 }
 
+/* How a host function is passed the argument: as a pointer, a float, a double, an integer of up to
+ * 32 bits, or other bits. */
+static char passing_of(const tfk_argument *argument) {
+    if (argument->kind != TFK_ARGUMENT_SCALAR)
+        return argument->kind == TFK_ARGUMENT_BUFFER ? 'p' : 'b';
+    if (argument->element == TFK_FLOAT) return 'f';
+    if (argument->element == TFK_DOUBLE) return 'd';
+    return argument->element < TFK_INT64 ? 'i' : 'b';
+}
+
 json_t *tfk_describe_signature(const tfk_runner *runner, const tfk_step *step) {
-    int count = 0;
+    tfk_text passing = {0};
     bool plain = true;
     for (size_t i = 0; i < step->argument_count; i++) {
         const tfk_argument *argument = runner->problem->arguments[step->arguments[i]];
-        count += !argument->symbol_only;
+        if (!argument->symbol_only) tfk_text_printf(&passing, "%c", passing_of(argument));
         plain &= argument->kind != TFK_ARGUMENT_SCALAR ||
                  (argument->lanes == 1 && !argument->type.is_struct);
     }
-    return json_pack("{ss* si sb}", "entry", step->entry, "operand_count", count, "plain_operands",
-                     plain);
+    json_t *signature = passing.failed ? NULL
+                                       : json_pack("{ss* si ss*}", "entry", step->entry,
+                                                   "operand_count", (int)passing.size, "passing",
+                                                   plain ? tfk_text_string(&passing) : NULL);
+    tfk_text_clear(&passing);
+    return signature;
 }

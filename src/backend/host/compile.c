@@ -31,16 +31,37 @@ tfk_status tfk_host_compiler_version(const tfk_unit *build, tfk_text *version, t
     return TFK_OK;
 }
 
-/* A call that is never made lets the compiler check the number of arguments. */
+/* A value that a parameter which is passed another way cannot take without a diagnostic. */
+static const char *probe_for(char passing) {
+    switch (passing) {
+    case 'p': return "(void *)0";
+    case 'f': return "0.5f";
+    case 'd': return "0.1";
+    case 'i': return "0x20000001000001";
+    default: return "0";
+    }
+}
+
+/* A call that is never made lets the compiler check the arguments' number and kinds. */
 static void append_c_checks(const tfk_unit *build, tfk_text *source) {
+    static const char *const ignored[] = {
+        "pragmas",    "unknown-warning-option", "nonnull",          "overflow",
+        "conversion", "sign-conversion",        "double-promotion", "unused-function"};
+    static const char *const refused[] = {"int-conversion", "float-conversion",
+                                          "literal-conversion", "implicit-float-conversion"};
+    for (size_t i = 0; i < TFK_COUNT(ignored); i++)
+        tfk_text_printf(source, "#pragma GCC diagnostic ignored \"-W%s\"\n", ignored[i]);
+    for (size_t i = 0; i < TFK_COUNT(refused); i++)
+        tfk_text_printf(source, "#pragma GCC diagnostic error \"-W%s\"\n", refused[i]);
     for (size_t i = 0; i < json_array_size(build->kernels); i++) {
-        const json_t *kernel = json_array_get(build->kernels, i);
-        if (!tfk_json_get_bool(kernel, "plain_operands")) continue;
-        tfk_text_add(source, "#pragma GCC diagnostic ignored \"-Wnonnull\"\n");
-        tfk_text_printf(source, "typedef __typeof__((%s)(", tfk_build_entry(build, i));
-        for (int64_t k = 0; k < tfk_json_get_int(kernel, "operand_count"); k++)
-            tfk_text_add(source, k ? ", 0" : "0");
-        tfk_text_printf(source, ")) *tunefork_result_%zu;\n", i);
+        const char *passing =
+            json_string_value(json_object_get(json_array_get(build->kernels, i), "passing"));
+        if (!passing) continue;
+        tfk_text_printf(source, "static __inline__ void tunefork_call_%zu(void) { (void)(%s)(", i,
+                        tfk_build_entry(build, i));
+        for (const char *at = passing; *at; at++)
+            tfk_text_printf(source, "%s%s", at > passing ? ", " : "", probe_for(*at));
+        tfk_text_add(source, "); }\n");
     }
 }
 
