@@ -109,6 +109,7 @@ static tfk_status hold_finals(tfk_runner *runner, const tfk_index *points, final
 tfk_status tfk_runner_finals(tfk_runner *runner, const tfk_index *points, size_t count,
                              tfk_trial **out, tfk_error *err) {
     TFK_TRY(require_idle(runner, err));
+    TFK_TRY(tfk_runner_take_postponed(runner, err));
     finals field = {calloc(count + 1, sizeof(tfk_job *)), calloc(count + 1, sizeof(tfk_job *)),
                     calloc(count + 1, sizeof(tfk_trial *)), count};
     bool allocated = field.jobs && field.running && field.trials;

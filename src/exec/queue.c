@@ -218,9 +218,19 @@ static tfk_status hand_over(tfk_runner *runner, tfk_job *job, const json_t *repl
     /* A profile that failed says nothing against its candidate. */
     if (job->task == TFK_TASK_PROFILE) (*out)->outcome = TFK_OUTCOME_CORRECT;
     tfk_runner_set_leader(runner, (*out)->time_ms);
-    /* The trial is finished work; whatever goes wrong next will again at the next call. */
-    if (tfk_watch_drift(runner, job, *out, NULL) == TFK_OK) keep_device_busy(runner, NULL);
+    /* The trial is finished work. Whatever goes wrong next will again at the next call, except that
+     * a callback may fail only once. */
+    tfk_error cause;
+    status = tfk_watch_drift(runner, job, *out, &cause);
+    if (!status) status = keep_device_busy(runner, &cause);
+    if (status == TFK_CALLBACK) runner->postponed = cause;
     return TFK_OK;
+}
+
+tfk_status tfk_runner_take_postponed(tfk_runner *runner, tfk_error *err) {
+    tfk_status status = runner->postponed.status;
+    runner->postponed.status = TFK_OK;
+    return status ? tfk_fail(err, status, "%s", runner->postponed.message) : TFK_OK;
 }
 
 tfk_status tfk_runner_collect(tfk_runner *runner, double wait_ms, uint64_t *ticket, tfk_trial **out,
@@ -228,6 +238,7 @@ tfk_status tfk_runner_collect(tfk_runner *runner, double wait_ms, uint64_t *tick
     if (!runner->prepared)
         return tfk_fail(err, TFK_INVALID, "trials need their reference made first");
     *out = NULL;
+    TFK_TRY(tfk_runner_take_postponed(runner, err));
     double until_ms = tfk_clock_ms() + wait_ms;
     tfk_job *job = NULL;
     json_t *reply = NULL;

@@ -79,9 +79,10 @@ struct tfk_runner {
     tfk_job *foreign_reference;
 
     tfk_job *queue, *measuring, *applied;
-    bool one_at_a_time; /* builds would overwrite each other */
-    bool rehearsing;    /* `measuring` is at a first launch that does not count */
-    tfk_table measured; /* by binaries and launch, into `replies` */
+    tfk_error postponed; /* a failure that came while a finished trial was being handed over */
+    bool one_at_a_time;  /* builds would overwrite each other */
+    bool rehearsing;     /* `measuring` is at a first launch that does not count */
+    tfk_table measured;  /* by binaries and launch, into `replies` */
     tfk_strings replies;
     double leader_ms;
 
@@ -191,6 +192,7 @@ tfk_status tfk_adopt_reference(tfk_runner *runner, const tfk_job *job, json_t **
 tfk_status tfk_runner_use_draw(tfk_runner *runner, uint64_t draw, tfk_error *err);
 
 /* queue.c */
+tfk_status tfk_runner_take_postponed(tfk_runner *runner, tfk_error *err);
 json_t *tfk_trial_request(const tfk_runner *runner, double leader_ms);
 tfk_status tfk_runner_remember(tfk_runner *runner, const tfk_job *job, const json_t *reply,
                                tfk_error *err);

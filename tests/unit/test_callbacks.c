@@ -1,4 +1,6 @@
 /* The caller's reference, comparison, observer and generator, and what happens when one fails. */
+#include <time.h>
+
 #include "tuning_support.h"
 
 enum { COUNT = 64 };
@@ -196,6 +198,31 @@ static void a_failing_launcher_loses_no_trial(void **state) {
     require_outcomes("correct correct wrong wrong");
 }
 
+/* Fails once: when the first configuration, long finished, is timed again to watch for drift. */
+static tfk_status launch_slowly(void *stage, const tfk_config *config, tfk_launch *launch,
+                                tfk_error *why) {
+    int *reached = stage;
+    int64_t a = tfk_config_int(config, "A", 0);
+    if (a == 2 && *reached == 0) {
+        *reached = 1;
+        nanosleep(&(struct timespec){.tv_sec = 3, .tv_nsec = 100000000}, NULL);
+    } else if (a == 1 && *reached == 1) {
+        *reached = 2;
+        return tfk_fail(why, TFK_INVALID, "out of patience");
+    }
+    return tfk_launch_kernel(launch, "triple", NULL, NULL, why);
+}
+
+static void a_launcher_that_fails_between_trials_ends_the_run(void **state) {
+    (void)state;
+    int stage = 0;
+    describe_with_source("[1, 2]");
+    OK(tfk_problem_set_launcher(problem, launch_slowly, &stage, &err));
+    FAILS(tune(), TFK_CALLBACK, "out of patience");
+    OK(tune());
+    assert_int_equal(reused_trials, 2);
+}
+
 static tfk_status is_even(void *user, const tfk_config *inputs, tfk_value *out, tfk_error *why) {
     (void)user;
     *out = (tfk_value){TFK_VALUE_BOOL, .as.integer = tfk_config_int(inputs, "A", 1) % 2 == 0};
@@ -224,6 +251,7 @@ int main(void) {
         IN("C", a_failing_observer_loses_no_trial),
         IN("C", a_generator_writes_each_source),
         IN("C", a_failing_launcher_loses_no_trial),
+        IN("C", a_launcher_that_fails_between_trials_ends_the_run),
         IN("C", a_constraint_function_prunes_the_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
