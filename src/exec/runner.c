@@ -1,8 +1,10 @@
 /* Setting a runner up and taking it down, and what it can say about itself. */
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "backend/host/cpu.h"
 #include "base/file.h"
@@ -172,6 +174,17 @@ static tfk_status request_checker(tfk_runner *runner, tfk_error *err) {
     return status ? status : tfk_pool_work(&runner->pool, 0, NULL, err);
 }
 
+/* OMP_NUM_THREADS and its kin decide how fast host code runs. Their order does not. */
+static void add_openmp_settings(tfk_hash *key) {
+    tfk_hash sum = {0};
+    for (char **variable = environ; variable && *variable; variable++) {
+        tfk_hash part = {0};
+        if (strncmp(*variable, "OMP_", 4) == 0) tfk_hash_add_text(&part, *variable);
+        sum = (tfk_hash){sum.high + part.high, sum.low + part.low};
+    }
+    tfk_hash_add(key, &sum, sizeof sum);
+}
+
 static void compute_key(tfk_runner *runner) {
     const tfk_runner_settings *settings = &runner->settings;
     const tfk_device *device = &runner->main.device;
@@ -182,6 +195,7 @@ static void compute_key(tfk_runner *runner) {
     tfk_hash_add(&runner->key, &runner->compilers, sizeof runner->compilers);
     tfk_hash_add(&runner->key, modes, sizeof modes);
     for (size_t i = 0; i < TFK_COUNT(parts); i++) tfk_hash_add_text(&runner->key, parts[i]);
+    if (!device->max_threads) add_openmp_settings(&runner->key);
 }
 
 /* A build that writes anywhere but to a folder of its own could overwrite another's program. */
@@ -205,11 +219,23 @@ static size_t choose_jobs(const tfk_runner *runner) {
     return tfk_cpu_count() < MAX_DEFAULT_JOBS ? tfk_cpu_count() : MAX_DEFAULT_JOBS;
 }
 
+/* Workers are told of the folder in JSON, which holds only UTF-8. */
+static tfk_status check_folder(const char *folder, tfk_error *err) {
+    errno = 0;
+    json_t *name = json_string(folder ? folder : "");
+    bool accepted = name;
+    json_decref(name);
+    if (accepted) return TFK_OK;
+    if (errno == ENOMEM) return tfk_no_memory(err);
+    return tfk_fail(err, TFK_INVALID, "the path of the folder %s is not UTF-8; rename it", folder);
+}
+
 /* The driver starts, the compilers load and the inputs are made, all at the same time. */
 static tfk_status start_up(tfk_runner *runner, const tfk_size *size, tfk_artifact **versions,
                            tfk_error *err) {
     const tfk_runner_settings *settings = &runner->settings;
     tfk_site *site = &runner->main;
+    TFK_TRY(check_folder(runner->problem->folder, err));
     TFK_TRY(tfk_instance_create(runner->problem, size, &runner->instance, err));
     TFK_TRY(choose_backends(runner, err));
     TFK_TRY(tfk_data_create(runner, err));

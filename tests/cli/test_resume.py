@@ -42,7 +42,7 @@ def test_adding_a_value_runs_only_that(tunefork, tmp_path, changes):
     assert (counts(summary), summary["best"]["config"]) == ((3, 1), {"A": 3})
 
 
-@pytest.mark.parametrize("change", ["source", "header", "option", "default"])
+@pytest.mark.parametrize("change", ["source", "header", "option", "default", "threads"])
 def test_a_change_that_could_matter_reuses_nothing(tunefork, tmp_path, change):
     problem = write_problem(tmp_path, "[1, 2]")
     tunefork("tune", problem)
@@ -52,6 +52,8 @@ def test_a_change_that_could_matter_reuses_nothing(tunefork, tmp_path, change):
         "default": {"default": 2},
     }
     write_problem(tmp_path, "[1, 2]", **changes.get(change, {}))
+    if change == "threads":
+        tunefork.env["OMP_NUM_THREADS"] = "7"
     if change == "header":
         (tmp_path / "base.h").write_text("#define BASE 2.0\n")
     summary = tunefork.json("tune", problem)
