@@ -1,6 +1,7 @@
 """A wrong kernel never wins, a right one is never refused, and a bad one costs only its trial."""
 
 import array
+import os
 
 import pytest
 from kernels import (
@@ -201,6 +202,23 @@ def test_each_type_has_a_tolerance_that_suits_it(tunefork, request, language):
     assert outcomes(rows) == {str(i): "correct" if i < 0 else "wrong" for i in range(-2, 8)}
 
 
+@pytest.mark.parametrize("language", ["C", "OpenCL", ON_GPU])
+def test_a_stand_in_for_infinity_does_not_widen_the_tolerance(tunefork, request, language):
+    require(request, language)
+    tunefork.env["TUNEFORK_CHECK_ON_DEVICE"] = "1"
+    source = """KERNEL void work(int n, GLOBAL const float *x, GLOBAL float *y) {
+        EACH(i, n) y[i] = i ? x[i] + OFF : 3.4e38f; }"""
+    _, rows = tune_all(tunefork, write_problem(tunefork, language, source, {"OFF": [0, 1]}))
+    assert outcomes(rows) == {"0": "correct", "1": "wrong"}
+
+
+@pytest.mark.parametrize(("rest", "warned"), [("x[i]", True), ("0", False)])
+def test_an_outlier_that_hides_the_other_elements_gets_a_warning(tunefork, rest, warned):
+    source = f"void work(int n, float *x, float *y) {{ EACH(i, n) y[i] = i ? {rest} : 1e12; }}"
+    summary, _ = tune_all(tunefork, write_problem(tunefork, "C", source, {"A": [1]}), "--no-finals")
+    assert any("zeros would pass" in text for text in summary.get("warnings", [])) == warned
+
+
 def test_a_tolerance_can_be_set_for_one_argument(tunefork):
     arguments = [*XY[:2], buffer("y", "WriteOnly", AbsoluteTolerance=0.2)]
     problem = write_problem(tunefork, "C", MISDEEDS, {"MISDEED": [0, 10, 2]}, arguments)
@@ -225,6 +243,15 @@ def test_stored_outputs_overrule_a_wrong_default(tunefork):
     )
     summary, rows = tune_all(tunefork, problem)
     assert (summary["reference"], outcomes(rows)) == ("data", {"2": "wrong", "0": "correct"})
+
+
+def test_a_wrong_default_does_not_get_an_untouched_border_poisoned(tunefork):
+    (tunefork.folder / "y.bin").write_bytes(array.array("f", [0] + [1] * 999).tobytes())
+    source = "void work(int n, float *x, float *y) { for (int i = FROM; i < n; i++) y[i] = 1; }"
+    stored = [{"Name": "r", "TargetName": "y", "FillType": "BinaryRaw", "DataSource": "y.bin"}]
+    problem = write_problem(tunefork, "C", source, {"FROM": [0, 1, 2]}, ReferenceArguments=stored)
+    _, rows = tune_all(tunefork, problem)
+    assert outcomes(rows) == {"0": "wrong", "1": "correct", "2": "wrong"}
 
 
 @pytest.mark.parametrize("language", ["OpenCL", ON_GPU])
@@ -254,6 +281,48 @@ def test_a_winner_that_fits_only_the_first_inputs_is_caught_in_the_finals(tunefo
     summary, _ = tune_all(tunefork, write_problem(tunefork, "C", source, {"CHEAT": [0, 1]}))
     assert summary["best"]["config"] == {"CHEAT": 0}
     assert summary["outcomes"]["wrong"] == 1
+
+
+def test_a_finalist_that_goes_wrong_only_after_many_calls_does_not_win(tunefork):
+    source = """double work(int n, const float *x, float *y) {
+        static int calls;
+        EACH(i, n) y[i] = x[i] + (WEARS && calls > 12);
+        calls++;
+        return 1.1 - 0.1 * WEARS;
+    }"""
+    problem = write_problem(tunefork, "C", source, {"WEARS": [0, 1]}, Returns="double")
+    summary, _ = tune_all(tunefork, problem)
+    assert (summary["best"]["config"], summary["outcomes"]["wrong"]) == ({"WEARS": 0}, 1)
+
+
+def test_a_child_that_a_kernel_leaves_behind_does_not_hold_the_device(tunefork):
+    source = """#include <unistd.h>
+    void work(int n, const float *x, float *y) {
+        static int calls;
+        EACH(i, n) y[i] = x[i];
+        if (FORKS && !calls++ && fork() == 0) for (;;) pause();
+    }"""
+    summary, _ = tune_all(tunefork, write_problem(tunefork, "C", source, {"FORKS": [0, 1]}))
+    assert summary["outcomes"]["correct"] == 2
+    assert not processes_of(tunefork)
+
+
+def test_threads_that_kernels_leave_behind_neither_crash_others_nor_pile_up(tunefork):
+    source = """#include <pthread.h>
+    #include <sys/stat.h>
+    #include <unistd.h>
+    static void *idle(void *unused) { for (;;) usleep(1000 + A); }
+    void work(int n, const float *x, float *y) {
+        static pthread_t helper;
+        struct stat threads;
+        if (!helper) pthread_create(&helper, 0, idle, 0);
+        usleep(2000);
+        stat("/proc/self/task", &threads);
+        EACH(i, n) y[i] = x[i] + (threads.st_nlink > 22);
+    }"""
+    problem = write_problem(tunefork, "C", source, {"A": range(22)}, CompilerOptions=["-pthread"])
+    _, rows = tune_all(tunefork, problem, "--no-finals")
+    assert list(outcomes(rows).values()) == ["correct"] * 22
 
 
 def test_a_reference_of_zeros_gets_a_warning(tunefork):
@@ -302,6 +371,36 @@ def test_a_scalar_of_another_size_is_bad_input(tunefork, request, language):
     arguments = [scalar("n", 1000, "int64"), *XY[1:]]
     problem = write_problem(tunefork, language, MISDEEDS, {"MISDEED": [0]}, arguments)
     assert "argument 1 of work" in tunefork("tune", problem, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("given", "taken", "status"),
+    [
+        ("float", "int", 2),
+        ("int32", "float", 2),
+        ("int32", "double", 2),
+        ("double", "float", 2),
+        ("int32", "float *", 2),
+        ("int32", "unsigned short", 0),
+        ("size_t", "int", 0),
+    ],
+)
+def test_a_scalar_that_c_would_misread_is_bad_input(tunefork, given, taken, status):
+    source = f"void work({taken} a, float *y) {{ y[0] = a ? 1 : 2; }}"
+    arguments = [scalar("a", 1, given), XY[2]]
+    strict = ["-Wall", "-Wextra", "-Wconversion", "-Werror"]
+    problem = write_problem(tunefork, "C", source, {"A": [1]}, arguments, CompilerOptions=strict)
+    ran = tunefork("run", problem, "--config", "A=1", status=status)
+    assert ("Arguments must match" in ran.stderr) == (status == 2)
+
+
+def test_a_folder_that_is_not_utf8_is_named_as_the_cause(tunefork):
+    tunefork.folder /= os.fsdecode(b"caf\xe9")
+    tunefork.folder.mkdir()
+    write_problem(tunefork, "C", MISDEEDS, {"MISDEED": [0]})
+    with tunefork.start("tune", "problem.json", errors="replace") as process:
+        assert "is not UTF-8" in process.communicate()[1]
+    assert process.returncode == 2
 
 
 def test_a_missing_compiler_or_worker_is_never_worked_around(tunefork):
