@@ -190,6 +190,14 @@ static bool has_foreign_trials(const tfk_recording *recording) {
     return false;
 }
 
+/* Then the cause is often one that no key covers, such as a library that was not yet installed. */
+static bool nothing_compiled(const tfk_recording *recording) {
+    for (size_t i = 0; i < recording->count; i++) {
+        if (recording->trials[i]->outcome != TFK_OUTCOME_COMPILE) return false;
+    }
+    return recording->count > 0;
+}
+
 tfk_status tfk_history_resume(tfk_station *station, tfk_error *err) {
     const tfk_settings *settings = &station->campaign->settings;
     tfk_loop *loop = &station->loop;
@@ -201,6 +209,7 @@ tfk_status tfk_history_resume(tfk_station *station, tfk_error *err) {
         double before_ms = tfk_clock_ms();
         const tfk_run *run = &loop->result->found.run;
         TFK_TRY(tfk_store_resume(station->store, run->key, run->objective, &earlier, err));
+        if (nothing_compiled(&earlier)) tfk_recording_clear(&earlier);
         json_decref(station->earlier);
         station->earlier = json_incref(earlier.run.details);
         bool foreign = has_foreign_trials(&earlier);

@@ -60,6 +60,17 @@ def test_a_change_that_could_matter_reuses_nothing(tunefork, tmp_path, change):
     assert (counts(summary), summary["priors"]) == ((2, 2), 1)
 
 
+def test_a_run_in_which_nothing_compiled_is_tried_again(tunefork, tmp_path):
+    libraries = tmp_path / "libraries"
+    libraries.mkdir()
+    tunefork.env["LIBRARY_PATH"] = str(libraries)
+    problem = write_problem(tmp_path, "[1, 2]", Reference=None, CompilerOptions=["-llate"])
+    assert tunefork.json("tune", problem, status=1)["outcomes"]["compile"] == 2
+    (libraries / "liblate.a").write_text("!<arch>\n")
+    assert tunefork.json("tune", problem)["outcomes"]["correct"] == 2
+    assert counts(tunefork.json("tune", problem)) == (2, 0)
+
+
 def test_a_kill_during_a_slow_trial_loses_no_earlier_one(tunefork, tmp_path):
     stall = tmp_path / "stall"
     stall.touch()
