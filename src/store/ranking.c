@@ -294,7 +294,7 @@ tfk_status tfk_rank_candidates(const tfk_cohort *cohort, const tfk_size *size, s
 tfk_status tfk_rank_valid_at(const tfk_cohort *cohort, const tfk_size *size, const tfk_size *asked,
                              tfk_ranking *out, tfk_error *err) {
     return rank((ranker){.cohort = cohort, .asked = asked}, size, TFK_DEFAULT_DEPTH,
-                TFK_QUICK_EFFORT / 4, out, err);
+                TFK_QUICK_EFFORT / 8, out, err);
 }
 
 tfk_status tfk_ranking_adopt(tfk_ranking *ranking, tfk_candidate **candidate, tfk_error *err) {
