@@ -165,7 +165,9 @@ static tfk_status summarise(const importer *import, const char *path, tfk_batch_
                                 "warnings", import->warnings);
     tfk_text text = {0};
     tfk_text_add_json(&text, summary);
-    return tfk_exchange_deliver(&text, NULL, out, err);
+    tfk_status status = tfk_exchange_deliver(&text, NULL, out, err);
+    tfk_text_clear(&text);
+    return status;
 }
 
 static tfk_status check_settings(importer *import, tfk_error *err) {
