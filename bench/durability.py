@@ -24,6 +24,7 @@ from scalar_problem import FLAGS, WINNER, environment, processes, write_problem
 
 CONFIGURATIONS = 100
 LATEST_KILL_S = 4
+PATIENCE_S = 120
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2"]
 
 Trial = tuple[int, int]
@@ -71,6 +72,9 @@ def run_and_kill(
 
         listener = threading.Thread(target=listen)
         listener.start()
+        # Open MPI 4's mpirun can hang for ever if a rank dies while they are connecting.
+        while victim == "rank" and not reported and process.poll() is None:
+            time.sleep(0.01)
         # Early moments are likelier, as start-up is short and has the most to go wrong.
         time.sleep(LATEST_KILL_S * rng.random() ** 1.5)
         while not result.killed and process.poll() is None:
@@ -81,7 +85,10 @@ def run_and_kill(
             else:
                 time.sleep(0.01)
         moment = time.monotonic()
-        listener.join()
+        listener.join(PATIENCE_S)
+        if listener.is_alive():
+            result.faults.append("the run hangs")
+            process.kill()
     if victim == "worker" and process.returncode != 0:
         result.faults.append(f"the run ended with its worker: {''.join(lines[-3:])}")
     return {trial: moment - when for trial, when in reported.items()}
