@@ -178,7 +178,8 @@ static tfk_status tune_live(tuning *self, tfk_error *err) {
     const char *db = campaign->settings.db;
     TFK_TRY(tfk_campaign_prepare_search(campaign, err));
     if (!keeps_nothing(db)) {
-        TFK_TRY(tfk_store_open(db, TFK_STORE_WRITE, &self->store, err));
+        TFK_TRY(tfk_store_open_interruptible(db, TFK_STORE_WRITE, &campaign->tuner->interrupted,
+                                             &self->store, err));
         TFK_TRY(tfk_campaign_protect(campaign, tfk_store_path(self->store), err));
         tfk_json_put(&self->summary, "db", tfk_json_text(tfk_store_path(self->store)));
     }

@@ -1,11 +1,12 @@
 """Managing the database, and opening those of every format."""
 
+import signal
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-from clockwork import write_problem
+from clockwork import read_until, write_problem
 
 STORED = sorted((Path(__file__).parent.parent / "databases").glob("format_*.sql"))
 ODD_NAME = "k'); DROP TABLE runs; --"
@@ -50,6 +51,22 @@ def test_a_problem_file_stands_for_its_name(tunefork, tmp_path):
         text = tunefork(*words, problem).stdout
         assert "variant(A)" in text and "other.json" not in text
         assert "other.json" in tunefork(*words, "other.json").stdout
+
+
+def test_ctrl_c_ends_the_wait_for_a_lock_and_loses_no_trial(tunefork, tmp_path):
+    flags = ["--searcher", "exhaustive", "--log", "log.csv", "--verbose"]
+    with tunefork.start("tune", write_problem(tmp_path, "range(1, 999)"), *flags) as process:
+        read_until(process.stderr, "] trial ", times=2)
+        with closing(sqlite3.connect(tunefork.db, timeout=60)) as holder:
+            holder.execute("BEGIN IMMEDIATE")
+            stored = holder.execute("SELECT count(*) FROM trials").fetchone()[0]
+            read_until(process.stderr, "] trial ", times=max(1, stored - 1))
+            process.send_signal(signal.SIGINT)
+            errors = process.communicate(timeout=60)[1]
+    assert process.returncode == 130 and "results.db.rescued" in errors
+    tunefork("runs", "merge", "results.db.rescued")
+    measured = len((tmp_path / "log.csv").read_text().splitlines()) - 1
+    assert tunefork.json("runs")["runs"][0]["trials"] == measured > stored
 
 
 def test_merging_twice_adds_nothing(tunefork):
