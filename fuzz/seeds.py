@@ -118,10 +118,13 @@ def write_seeds(tunefork: Path, folder: Path) -> None:
     exports, model = made_by_the_command(tunefork)
     table = recording()
     spreadsheet = b"\xef\xbb\xbfTitle\r\n" + table.replace(b",", b";").replace(b".", b",")
+    # Torn by a loss of power, which leaves zeros.
+    torn = exports[1].replace(b'"2,2": {', b'"2,2": {\1\0').rstrip(b"}\n")
+    variants = [table, spreadsheet, gzip.compress(table, mtime=0), torn]
     seeds = {
         "text": list(text_seeds()),
         "problem": list(problem_seeds()),
-        "results": [*exports, ktt_results(), table, spreadsheet, gzip.compress(table, mtime=0)],
+        "results": [*exports, ktt_results(), *variants],
         "model": [model, table, ktt_results()],
     }
     for target, inputs in seeds.items():

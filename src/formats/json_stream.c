@@ -128,7 +128,8 @@ static tfk_status visit_object(record_walk *walk, json_t *record, tfk_error *err
 static bool holds_later_records(const tfk_text *text) {
     const char *key = text->size ? strchr(text->data, '"') : NULL;
     const char *end = key ? strchr(key + 1, '"') : NULL;
-    if (!end++) return false;
+    if (!end) return false;
+    end++;
     return memmem(end, strlen(end), key, (size_t)(end - key)) != NULL;
 }
 
