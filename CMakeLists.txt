@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.19)
 project(tunefork VERSION 0.1.0 LANGUAGES C DESCRIPTION "Kernel auto-tuner for CUDA, OpenCL and C")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

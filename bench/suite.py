@@ -39,7 +39,7 @@ def cold_environment(folder: str) -> dict[str, str]:
     return dict(os.environ) | caches
 
 
-def run_cold(command: list[Any], cache: str | None = None) -> tuple[Any, float]:
+def run_cold(command: list[Any], cache: str | None = None) -> tuple[dict[str, Any], float]:
     """The JSON that a command prints last, and its wall time. Every compiler's cache is empty."""
     words = list(map(str, command))
     with tempfile.TemporaryDirectory() as folder:

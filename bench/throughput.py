@@ -26,7 +26,6 @@ PEER_BACKENDS = {
 
 
 def run_peer(problem: Path, lang: str, count: int) -> dict[str, Any]:
-    costs: dict[str, Any]
     costs, _ = run_cold([sys.executable, ROOT / "bench" / "peer.py", problem, lang, count])
     return costs
 

@@ -9,7 +9,7 @@
 #include "problem/trial.h"
 
 /* One translation unit. The strings are borrowed. */
-typedef struct tfk_unit {
+typedef struct tfk_compilation {
     tfk_language language;
     const char *source;
     const char *folder;       /* where compilers and commands run */
@@ -20,7 +20,7 @@ typedef struct tfk_unit {
      * If all are numbers or pointers, "passing" has a letter for each: p(ointer), f(loat),
      * d(ouble), i(nteger of up to 32 bits) or other b(its). */
     const json_t *kernels;
-} tfk_unit;
+} tfk_compilation;
 
 /* `size` bytes between two margins. Handles are pointers, CUdeviceptr or cl_mem. */
 typedef struct tfk_memory {
@@ -66,11 +66,11 @@ typedef struct tfk_backend {
     /* Appends a description of each device; only the queue's if `opening` has one. */
     tfk_status (*list)(const tfk_opening *opening, json_t *devices, tfk_error *err);
     /* Optional. Appends the version of the compiler that `build` would use. */
-    tfk_status (*compiler_version)(const tfk_unit *build, tfk_text *version, tfk_error *err);
+    tfk_status (*compiler_version)(const tfk_compilation *build, tfk_text *version, tfk_error *err);
     /* Optional. Does ahead of time what would slow the first compile. */
     void (*warm_compiler)(void);
     /* Runs in a worker of its own, with a private $TMPDIR, and may keep state there. */
-    tfk_status (*compile)(const tfk_device *device, const tfk_unit *build, tfk_text *binary,
+    tfk_status (*compile)(const tfk_device *device, const tfk_compilation *build, tfk_text *binary,
                           tfk_text *log, tfk_error *err);
 
     tfk_status (*open)(const tfk_opening *opening, void **session, tfk_error *err);

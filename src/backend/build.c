@@ -7,7 +7,7 @@
 #include "backend/process.h"
 #include "base/file.h"
 
-tfk_status tfk_build_with_program(const tfk_unit *build, const char *compiler,
+tfk_status tfk_build_with_program(const tfk_compilation *build, const char *compiler,
                                   const tfk_strings *before, const char *after,
                                   const char *file_name, const tfk_text *source, tfk_text *binary,
                                   tfk_text *log, tfk_error *err) {

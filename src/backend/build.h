@@ -12,7 +12,7 @@ enum { TFK_MAX_BINARY_BYTES = 1 << 30 };
 
 /* Writes `source` to `file_name` in the scratch folder, runs `compiler` with `before`, that file,
  * the build's options, "-o" and a file name, and `after`, and reads the result. */
-tfk_status tfk_build_with_program(const tfk_unit *build, const char *compiler,
+tfk_status tfk_build_with_program(const tfk_compilation *build, const char *compiler,
                                   const tfk_strings *before, const char *after,
                                   const char *file_name, const tfk_text *source, tfk_text *binary,
                                   tfk_text *log, tfk_error *err);
@@ -21,7 +21,7 @@ tfk_status tfk_build_with_program(const tfk_unit *build, const char *compiler,
 tfk_status tfk_build_blame(tfk_status status, const tfk_text *log, const char *appendix,
                            tfk_error *err);
 
-static inline const char *tfk_build_entry(const tfk_unit *build, size_t kernel) {
+static inline const char *tfk_build_entry(const tfk_compilation *build, size_t kernel) {
     return tfk_json_get_text(json_array_get(build->kernels, kernel), "entry");
 }
 

@@ -60,7 +60,7 @@ static tfk_status run_words(const tfk_strings *command, const tfk_strings *varia
     return status;
 }
 
-static tfk_status compile(const tfk_device *device, const tfk_unit *build, tfk_text *binary,
+static tfk_status compile(const tfk_device *device, const tfk_compilation *build, tfk_text *binary,
                           tfk_text *log, tfk_error *err) {
     (void)device;
     /* Beside this worker's folder, which goes when a hanging build has the worker replaced. */

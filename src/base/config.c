@@ -5,6 +5,8 @@
 #include "base/array.h"
 #include "base/value.h"
 
+#define BLANKS " \t\r\n\f\v"
+
 typedef struct entry {
     char *name; /* one allocation, which also holds a string value */
     tfk_value value;
@@ -97,7 +99,7 @@ int64_t tfk_config_int(const tfk_config *config, const char *name, int64_t fallb
 }
 
 static void add_string(tfk_text *text, const char *string) {
-    if (*string && !strpbrk(string, ",'\" \t\r\n") &&
+    if (*string && !strpbrk(string, ",'\"" BLANKS) &&
         tfk_value_parse(string).kind == TFK_VALUE_STRING) {
         tfk_text_add(text, string);
         return;
@@ -123,8 +125,6 @@ char *tfk_config_text(const tfk_config *config) {
     }
     return tfk_text_take(&text);
 }
-
-#define BLANKS " \t\r\n"
 
 static char *trim(char *text) {
     text += strspn(text, BLANKS);

@@ -54,6 +54,17 @@ tfk_status tfk_file_write(const char *path, const void *bytes, size_t size, tfk_
     return written ? TFK_OK : tfk_fail(err, TFK_IO, "cannot write %s: %s", path, strerror(problem));
 }
 
+tfk_hash_text tfk_files_stamp(const tfk_strings *paths) {
+    tfk_hash stamp = {0};
+    for (size_t i = 0; i < paths->count; i++) {
+        struct stat about = {0};
+        stat(paths->items[i], &about);
+        const int64_t marks[] = {about.st_size, about.st_mtim.tv_sec, about.st_mtim.tv_nsec};
+        tfk_hash_add(&stamp, marks, sizeof marks);
+    }
+    return tfk_hash_format(stamp);
+}
+
 tfk_status tfk_folder_create(const char *path, tfk_error *err) {
     char *partial = tfk_format("%s/", path);
     if (!partial) return tfk_no_memory(err);

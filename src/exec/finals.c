@@ -116,8 +116,10 @@ tfk_status tfk_runner_finals(tfk_runner *runner, const tfk_index *points, size_t
     tfk_status status = allocated ? hold_finals(runner, points, &field, err) : tfk_no_memory(err);
     for (size_t i = 0; i < count && allocated; i++) {
         tfk_job_destroy(runner, field.jobs[i]);
-        if (status) tfk_trial_destroy(field.trials[i]);
-        if (!status) out[i] = field.trials[i];
+        bool void_result =
+            status && field.trials[i] && field.trials[i]->outcome == TFK_OUTCOME_CORRECT;
+        if (void_result) tfk_trial_destroy(field.trials[i]);
+        out[i] = void_result ? NULL : field.trials[i];
     }
     free(field.jobs);
     free(field.running);

@@ -84,6 +84,7 @@ static tfk_status request_build(tfk_runner *runner, const planning *plan, unit *
     TFK_TRY(tfk_hash_add_json(&key, own->kernels, err));
     json_t *request = json_copy(own->about);
     tfk_json_put(&request, "kernels", json_incref(own->kernels));
+    tfk_json_put(&request, "watched", json_incref(runner->watched));
     tfk_json_put(&request, "device", tfk_device_to_json(device));
     if (!plan->site->backend->binary_names_folder)
         tfk_json_put(&request, "cache_key", json_string(tfk_hash_format(key).text));

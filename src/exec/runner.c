@@ -15,7 +15,7 @@ static const double default_timeout_ms = 60e3, default_command_timeout_ms = 600e
 static const double default_compile_timeout_ms = 300e3, version_timeout_ms = 10e3;
 /* A cut-off costs a worker, so it pays only for what would run much longer than that takes. */
 static const double hopeless_after_ms = 2e3, hopeless_factor = 100;
-enum { MAX_DEFAULT_JOBS = 64 };
+enum { MAX_DEFAULT_JOBS = 64, MAX_WATCHED_HEADERS = 256 };
 
 #define FIELD(name) #name, .offset = offsetof(tfk_runner_settings, name)
 
@@ -230,6 +230,15 @@ static tfk_status check_folder(const char *folder, tfk_error *err) {
     return tfk_fail(err, TFK_INVALID, "the path of the folder %s is not UTF-8; rename it", folder);
 }
 
+/* The headers nearest to the source come first, and are the ones that get edited. */
+static tfk_status watch_headers(tfk_runner *runner, tfk_error *err) {
+    tfk_strings nearest = *tfk_instance_headers(runner->instance);
+    if (nearest.count > MAX_WATCHED_HEADERS) nearest.count = MAX_WATCHED_HEADERS;
+    runner->watched = json_pack("{so ss}", "paths", tfk_json_strings(&nearest), "stamp",
+                                tfk_files_stamp(&nearest).text);
+    return runner->watched ? TFK_OK : tfk_no_memory(err);
+}
+
 /* The driver starts, the compilers load and the inputs are made, all at the same time. */
 static tfk_status start_up(tfk_runner *runner, const tfk_size *size, tfk_artifact **versions,
                            tfk_error *err) {
@@ -238,6 +247,7 @@ static tfk_status start_up(tfk_runner *runner, const tfk_size *size, tfk_artifac
     TFK_TRY(check_folder(runner->problem->folder, err));
     TFK_TRY(tfk_instance_create(runner->problem, size, &runner->instance, err));
     TFK_TRY(choose_backends(runner, err));
+    TFK_TRY(watch_headers(runner, err));
     TFK_TRY(tfk_data_create(runner, err));
     TFK_TRY(tfk_site_request_devices(runner, site, err));
     runner->one_at_a_time = builds_shared_files(runner->problem);
@@ -307,6 +317,7 @@ void tfk_runner_destroy(tfk_runner *runner) {
     tfk_pool_clear(&runner->pool);
     if (runner->run_folder) tfk_folder_remove(runner->run_folder);
     free(runner->run_folder);
+    json_decref(runner->watched);
     tfk_data_destroy(runner);
     tfk_table_clear(&runner->measured);
     tfk_strings_clear(&runner->replies);

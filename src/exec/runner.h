@@ -100,7 +100,7 @@ void tfk_runner_set_leader(tfk_runner *runner, double time_ms);
 
 /* With nothing in flight: checks `count` points again, on fresh inputs where the reference can be
  * rerun, and times them interleaved. `out[i]` is point i's trial; sample k of each is from round k.
- */
+ * Start with NULLs in `out`: even if the call fails, it hands over the trials that failed. */
 tfk_status tfk_runner_finals(tfk_runner *runner, const tfk_index *points, size_t count,
                              tfk_trial **out, tfk_error *err);
 

@@ -1,12 +1,15 @@
 /* A compile worker: takes each binary from the cache, or builds it. */
+#include <string.h>
+
+#include "base/file.h"
 #include "exec/cache.h"
 #include "exec/channel.h"
 #include "exec/serve.h"
 
 enum { MAX_LOG_BYTES = 1 << 14 };
 
-static void read_unit(const json_t *json, const char *source, tfk_unit *unit) {
-    *unit = (tfk_unit){
+static void read_unit(const json_t *json, const char *source, tfk_compilation *unit) {
+    *unit = (tfk_compilation){
         .language = (tfk_language)tfk_json_get_int(json, "language"),
         .source = source,
         .folder = tfk_json_get_text(json, "folder"),
@@ -19,7 +22,7 @@ static void read_unit(const json_t *json, const char *source, tfk_unit *unit) {
     tfk_json_read_strings(json_object_get(json, "environment"), &unit->environment);
 }
 
-static void clear_unit(tfk_unit *unit) {
+static void clear_unit(tfk_compilation *unit) {
     tfk_strings_clear(&unit->options);
     tfk_strings_clear(&unit->command);
     tfk_strings_clear(&unit->environment);
@@ -28,7 +31,7 @@ static void clear_unit(tfk_unit *unit) {
 static tfk_status name_compilers(const json_t *units, tfk_text *versions, tfk_error *err) {
     tfk_status status = TFK_OK;
     for (size_t i = 0; i < json_array_size(units) && !status; i++) {
-        tfk_unit unit;
+        tfk_compilation unit;
         read_unit(json_array_get(units, i), "", &unit);
         const tfk_backend *backend = tfk_backend_for(unit.language);
         if (backend->compiler_version) status = backend->compiler_version(&unit, versions, err);
@@ -37,11 +40,22 @@ static tfk_status name_compilers(const json_t *units, tfk_text *versions, tfk_er
     return status;
 }
 
+/* A binary built from an edited header would be cached, and its trial stored, as the old source's.
+ */
+static bool headers_changed(const json_t *watched) {
+    tfk_strings paths = {0};
+    tfk_json_read_strings(json_object_get(watched, "paths"), &paths);
+    bool changed = paths.count &&
+                   strcmp(tfk_files_stamp(&paths).text, tfk_json_get_text(watched, "stamp")) != 0;
+    tfk_strings_clear(&paths);
+    return changed;
+}
+
 static tfk_status compile(const json_t *request, const char *source, tfk_text *binary,
                           tfk_text *log, tfk_error *err) {
     const json_t *units = json_object_get(request, "versions_of");
     if (units) return name_compilers(units, binary, err);
-    tfk_unit unit;
+    tfk_compilation unit;
     tfk_device device;
     read_unit(request, source, &unit);
     tfk_device_from_json(json_object_get(request, "device"), &device);
@@ -50,6 +64,10 @@ static tfk_status compile(const json_t *request, const char *source, tfk_text *b
             ? tfk_no_memory(err)
             : tfk_backend_for(unit.language)->compile(&device, &unit, binary, log, err);
     clear_unit(&unit);
+    if (headers_changed(json_object_get(request, "watched")))
+        return tfk_fail(err, TFK_INVALID,
+                        "a file that the kernel includes changed during the run; the trials so far "
+                        "are saved, so run it again");
     if (log->size > MAX_LOG_BYTES) {
         log->size = MAX_LOG_BYTES;
         tfk_text_add(log, "\n[...]\n");

@@ -64,6 +64,7 @@ struct tfk_runner {
     tfk_pool pool;
     tfk_site main, profiler, foreign; /* the last runs a reference written for another back end */
     tfk_hash compilers, key;
+    json_t *watched; /* the headers, and their stamp when the key was made */
     tfk_artifact *checker;
     tfk_strings warned;
 

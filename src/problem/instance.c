@@ -15,10 +15,13 @@ static tfk_status read_units(tfk_instance *instance, tfk_error *err) {
                                        : problem->reference_kernels[i - problem->kernel_count];
         tfk_unit *unit = &instance->units[i];
         TFK_TRY(tfk_unit_read(kernel, &instance->size, NULL, unit, err));
-        for (size_t k = 0; k < unit->scan.files.count; k++)
+        for (size_t k = 0; k < unit->scan.files.count; k++) {
             tfk_strings_add(&instance->files, unit->scan.files.items[k]);
+            if (kernel->language != TFK_LANGUAGE_COMMAND && (k > 0 || !unit->from_file))
+                tfk_strings_add(&instance->headers, unit->scan.files.items[k]);
+        }
     }
-    return instance->files.failed ? tfk_no_memory(err) : TFK_OK;
+    return instance->files.failed || instance->headers.failed ? tfk_no_memory(err) : TFK_OK;
 }
 
 static tfk_status prepare(tfk_instance *instance, tfk_error *err) {
@@ -102,6 +105,7 @@ void tfk_instance_destroy(tfk_instance *instance) {
     for (size_t i = 0; i < instance->unit_count; i++) tfk_unit_clear(&instance->units[i]);
     tfk_space_destroy(instance->space);
     tfk_strings_clear(&instance->files);
+    tfk_strings_clear(&instance->headers);
     free(instance->arguments);
     free(instance->units);
     free(instance);
@@ -121,6 +125,10 @@ const tfk_size *tfk_instance_size(const tfk_instance *instance) {
 
 const tfk_strings *tfk_instance_files(const tfk_instance *instance) {
     return &instance->files;
+}
+
+const tfk_strings *tfk_instance_headers(const tfk_instance *instance) {
+    return &instance->headers;
 }
 
 tfk_hash tfk_instance_source_hash(const tfk_instance *instance) {

@@ -46,6 +46,8 @@ tfk_hash tfk_instance_source_hash(const tfk_instance *instance);
 tfk_hash tfk_instance_hash(const tfk_instance *instance);
 /* The absolute paths of the sources, includes, data and other files that were read. */
 const tfk_strings *tfk_instance_files(const tfk_instance *instance);
+/* Those among them that a compiler reads again for every build. */
+const tfk_strings *tfk_instance_headers(const tfk_instance *instance);
 
 /* The size of a buffer, texture, local array or scalar. `point` matters only for scratch buffers
  * and local arrays, and may be NULL for the rest. */

@@ -24,7 +24,7 @@ struct tfk_instance {
     tfk_argument_state *arguments;
     tfk_unit *units; /* the kernels', then the reference kernels' */
     size_t unit_count;
-    tfk_strings files;
+    tfk_strings files, headers;
     tfk_hash source_hash, hash;
 };
 

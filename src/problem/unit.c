@@ -27,6 +27,7 @@ static tfk_status read_source_file(tfk_unit *unit, const char *file, tfk_error *
         /* The source itself is hashed as text, so it is listed but not read again. */
         tfk_strings_add(&unit->scan.files, path);
         unit->scan.read_count = 1;
+        unit->from_file = true;
         *strrchr(path, '/') = '\0';
         status = tfk_replace_text(&unit->folder, *path ? path : "/", err);
     }

@@ -11,6 +11,7 @@ typedef struct tfk_unit {
     tfk_text source;     /* empty for commands */
     tfk_strings options; /* joined, but not yet expanded */
     tfk_scan scan;
+    bool from_file;    /* the first of the scan's files is the source itself */
     tfk_hash includes; /* of the files read; unlike any other if they could not all be */
 } tfk_unit;
 

@@ -86,7 +86,6 @@ static tfk_status remote_finals(tfk_executor *self, const tfk_index *points, siz
     size_t read = 0;
     for (; !status && read < count; read += !status)
         status = tfk_trial_from_json(json_array_get(trials, read), &out[read], err);
-    while (status && read > 0) tfk_trial_destroy(out[--read]);
     json_decref(answer);
     return status;
 }

@@ -236,9 +236,9 @@ static tfk_status run_heat(finals *self, tfk_error *err) {
     tfk_status status =
         loop->executor->ops->finals(loop->executor, points, self->heat_size, trials, err);
     free(points);
-    TFK_TRY(status);
     /* Every finding is recorded, whatever becomes of the others. */
     for (size_t i = 0; i < self->heat_size; i++) {
+        if (!trials[i]) continue;
         tfk_status replaced = replace(self, self->heat[i], trials[i], status ? NULL : err);
         if (!status) status = replaced;
     }

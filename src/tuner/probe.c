@@ -51,10 +51,10 @@ tfk_status tfk_probe_recheck(tfk_executor *probe, const tfk_config *config, bool
     tfk_index point[TFK_MAX_PARAMETERS];
     tfk_trial *trial = NULL;
     TFK_TRY(tfk_space_point(probe->space, config, point, err));
-    TFK_TRY(probe->ops->finals(probe, point, 1, &trial, err));
-    *correct = trial->outcome == TFK_OUTCOME_CORRECT;
+    tfk_status status = probe->ops->finals(probe, point, 1, &trial, err);
+    *correct = !status && trial->outcome == TFK_OUTCOME_CORRECT;
     tfk_trial_destroy(trial);
-    return TFK_OK;
+    return status;
 }
 
 tfk_status tfk_checker_check(tfk_checker *checker, const tfk_config *config, json_t **failure,

@@ -101,12 +101,10 @@ static tfk_status hold_finals(server *self, const json_t *message, tfk_error *er
     if (!status) status = executor->ops->finals(executor, points, count, trials, err);
     if (!status) {
         json_t *list = json_array();
-        for (size_t i = 0; i < count; i++) {
-            tfk_json_append(&list, tfk_trial_to_json(trials[i]));
-            tfk_trial_destroy(trials[i]);
-        }
+        for (size_t i = 0; i < count; i++) tfk_json_append(&list, tfk_trial_to_json(trials[i]));
         status = answer(self, "finals", json_pack("{so}", "trials", list), err);
     }
+    for (size_t i = 0; trials && i < count; i++) tfk_trial_destroy(trials[i]);
     free(points);
     free(trials);
     return status;

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -20,6 +22,14 @@ const char *__asan_default_options(void) {
     return "handle_segv=0:handle_sigbus=0:handle_sigfpe=0:allocator_may_return_null=1";
 }
 #endif
+
+/* Jansson overlooks some failed allocations, and a plan that lost a member would condemn a correct
+ * kernel. Dying as if killed from outside has the trial run again. */
+static void *allocate_or_die(size_t size) {
+    void *memory = malloc(size);
+    if (!memory) raise(SIGKILL);
+    return memory;
+}
 
 static void compile(const char *warm_backend) {
     /* Measuring and searching come first when all cores are taken. */
@@ -44,6 +54,7 @@ int main(int argc, char **argv) {
     }
     for (int file = TFK_CHANNEL_FD; file <= TFK_DATA_FD; file++) fcntl(file, F_SETFD, FD_CLOEXEC);
     tfk_supervise(argv[2]);
+    json_set_alloc_funcs(allocate_or_die, free);
     if (strcmp(argv[3], "compile") == 0) {
         compile(argv[4]);
     } else {

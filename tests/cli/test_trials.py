@@ -1,6 +1,9 @@
 """A wrong kernel never wins, a right one is never refused, and a bad one costs only its trial."""
 
 import array
+import json
+import signal
+import time
 import os
 
 import pytest
@@ -408,3 +411,45 @@ def test_a_missing_compiler_or_worker_is_never_worked_around(tunefork):
     assert "no-such-cc" in tunefork("tune", problem, status=3).stderr
     tunefork.env["TUNEFORK_WORKER"] = "/bin/false"
     assert "worker could not start" in tunefork("tune", problem, status=3).stderr
+
+
+def test_a_header_edited_during_the_run_ends_it_and_spoils_no_cache_entry(tunefork):
+    header = tunefork.folder / "scale.h"
+    header.write_text("#define SCALE 2\n")
+    source = f"""#include <stdio.h>
+    #include <stdlib.h>
+    #include "scale.h"
+    void work(int n, float *x, float *y) {{
+        EACH(i, n) y[i] = SCALE * x[i] + 0 * A;
+        FILE *file = getenv("EDIT") ? fopen("{header}", "w") : NULL;
+        if (file) fputs("#define SCALE 3\\n", file), fclose(file);
+    }}"""
+    problem = write_problem(tunefork, "C", source, {"A": range(3)})
+    tunefork.env["EDIT"] = "1"
+    flags = ("--searcher", "exhaustive", "--window", 1)
+    assert "changed during the run" in tunefork("tune", problem, *flags, status=2).stderr
+    del tunefork.env["EDIT"]
+    header.write_text("#define SCALE 2\n")
+    assert tune_all(tunefork, problem)[0]["outcomes"]["correct"] == 3
+
+
+def test_an_interrupt_in_the_finals_keeps_what_they_found_wrong(tunefork):
+    source = f"""#include <stdio.h>
+    #include <unistd.h>
+    double work(int n, const float *x, float *y) {{
+        FILE *memo = fopen("{tunefork.folder}/memo", "a+");
+        float first = x[0];
+        if (fread(&first, 4, 1, memo) != 1) fwrite(x, 4, 1, memo);
+        fclose(memo);
+        EACH(i, n) y[i] = 2 * x[i] + (CHEAT && first != x[0]);
+        if (!CHEAT && first != x[0]) fclose(fopen("{tunefork.folder}/waiting", "w")), pause();
+        return CHEAT ? 1 : 1.01;
+    }}"""
+    kernel = {"Returns": "double", "Reference": REFERENCE | {"Returns": "void"}}
+    problem = write_problem(tunefork, "C", PLAIN + source, {"CHEAT": [0, 1]}, **kernel)
+    with tunefork.start("tune", problem, "--json", "--quiet") as process:
+        while process.poll() is None and not (tunefork.folder / "waiting").exists():
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        summary = json.loads(process.communicate()[0])
+    assert (summary["best"]["config"], summary["outcomes"]["wrong"]) == ({"CHEAT": 0}, 1)

@@ -29,6 +29,7 @@ static void a_configuration_survives_its_text(void **state) {
     tfk_free(text);
     tfk_config_destroy(config);
     FAILS(tfk_config_parse("A=1,B", &config, &err), TFK_INVALID, "'B' is not NAME=VALUE");
+    FAILS(tfk_config_parse("\f=1", &config, &err), TFK_INVALID, "NAME=VALUE");
     FAILS(tfk_config_parse("A=1,A=2", &config, &err), TFK_INVALID, "twice");
     FAILS(tfk_config_parse("A='1", &config, &err), TFK_INVALID, "quotes");
 }

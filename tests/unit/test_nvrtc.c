@@ -6,7 +6,7 @@
 static tfk_status compile(const char *source, const char *entry, tfk_text *binary) {
     const tfk_device device = {.architecture = "sm_90"};
     json_t *kernels = json_pack("[{ss}]", "entry", entry);
-    const tfk_unit unit = {
+    const tfk_compilation unit = {
         .source = source, .compiler = "", .architecture = "", .kernels = kernels};
     tfk_text log = {0};
     tfk_text_clear(binary);

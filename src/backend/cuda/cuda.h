@@ -23,12 +23,13 @@ typedef struct cuda_session {
 
 tfk_status tfk_cuda_list(const tfk_opening *opening, json_t *devices, tfk_error *err);
 
-tfk_status tfk_cuda_compiler_version(const tfk_unit *build, tfk_text *version, tfk_error *err);
+tfk_status tfk_cuda_compiler_version(const tfk_compilation *build, tfk_text *version,
+                                     tfk_error *err);
 void tfk_cuda_warm_compiler(void);
-tfk_status tfk_cuda_compile(const tfk_device *device, const tfk_unit *build, tfk_text *binary,
-                            tfk_text *log, tfk_error *err);
-tfk_status tfk_nvcc_compile(const tfk_unit *build, const char *architecture, tfk_text *binary,
-                            tfk_text *log, tfk_error *err);
+tfk_status tfk_cuda_compile(const tfk_device *device, const tfk_compilation *build,
+                            tfk_text *binary, tfk_text *log, tfk_error *err);
+tfk_status tfk_nvcc_compile(const tfk_compilation *build, const char *architecture,
+                            tfk_text *binary, tfk_text *log, tfk_error *err);
 
 tfk_status tfk_cuda_create_texture(void *session, const tfk_texture *texture, const void *bytes,
                                    void **handle, tfk_error *err);

@@ -9,7 +9,7 @@
 #include "backend/process.h"
 #include "base/file.h"
 
-static tfk_status list_names(const tfk_unit *build, tfk_text *binary, tfk_error *err) {
+static tfk_status list_names(const tfk_compilation *build, tfk_text *binary, tfk_error *err) {
     tfk_text ptx = {0};
     char *path = tfk_format("%s/kernel.ptx", tfk_scratch_folder());
     tfk_status status =
@@ -30,8 +30,8 @@ static tfk_status list_names(const tfk_unit *build, tfk_text *binary, tfk_error 
     return status;
 }
 
-tfk_status tfk_nvcc_compile(const tfk_unit *build, const char *architecture, tfk_text *binary,
-                            tfk_text *log, tfk_error *err) {
+tfk_status tfk_nvcc_compile(const tfk_compilation *build, const char *architecture,
+                            tfk_text *binary, tfk_text *log, tfk_error *err) {
     tfk_text source = {0}, cubin = {0};
     tfk_text_printf(&source, "%s\n" TFK_APPENDIX_LINE, build->source);
     for (size_t i = 0; i < json_array_size(build->kernels); i++) {

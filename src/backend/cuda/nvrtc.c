@@ -62,11 +62,12 @@ static tfk_status require_nvrtc(tfk_error *err) {
                     "NVRTC (libnvrtc.so) was not found; install the CUDA toolkit or set CUDA_HOME");
 }
 
-static bool uses_nvcc(const tfk_unit *build) {
+static bool uses_nvcc(const tfk_compilation *build) {
     return *build->compiler && strcmp(build->compiler, "nvrtc") != 0;
 }
 
-tfk_status tfk_cuda_compiler_version(const tfk_unit *build, tfk_text *version, tfk_error *err) {
+tfk_status tfk_cuda_compiler_version(const tfk_compilation *build, tfk_text *version,
+                                     tfk_error *err) {
     if (uses_nvcc(build)) return tfk_process_version(build->compiler, build->folder, version, err);
     TFK_TRY(require_nvrtc(err));
     tfk_text_printf(version, "NVRTC %d.%d\n", nvrtc.version / 100, nvrtc.version % 100);
@@ -77,7 +78,8 @@ static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static void gather_options(const tfk_unit *build, const char *architecture, tfk_strings *options) {
+static void gather_options(const tfk_compilation *build, const char *architecture,
+                           tfk_strings *options) {
     bool has_target = false;
     for (size_t i = 0; i < build->options.count; i++) {
         const char *option = build->options.items[i];
@@ -106,8 +108,8 @@ static size_t fetch(void *program, int (*get_size)(void *, size_t *), int (*get)
     return size;
 }
 
-static tfk_status compile_once(const tfk_unit *build, const tfk_strings *options, size_t count,
-                               tfk_text *binary, tfk_text *log, tfk_error *err) {
+static tfk_status compile_once(const tfk_compilation *build, const tfk_strings *options,
+                               size_t count, tfk_text *binary, tfk_text *log, tfk_error *err) {
     void *program = NULL;
     if (options->failed || nvrtc.nvrtcCreateProgram(&program, build->source, "kernel.cu", 0, 0, 0))
         return tfk_no_memory(err);
@@ -142,15 +144,15 @@ static const char *first_linker_name(const tfk_text *binary) {
 }
 
 /* The linker's name that the unit's one kernel is likely to get, or NULL. */
-static const char *expected_name(const tfk_unit *build) {
+static const char *expected_name(const tfk_compilation *build) {
     const char *entry = tfk_build_entry(build, 0);
     if (shortcuts.no_entry || json_array_size(build->kernels) != 1) return NULL;
     if (strcmp(entry, shortcuts.entry) == 0) return shortcuts.lowered;
     return strstr(build->source, "extern \"C\"") && !strpbrk(entry, "<:") ? entry : NULL;
 }
 
-tfk_status tfk_cuda_compile(const tfk_device *device, const tfk_unit *build, tfk_text *binary,
-                            tfk_text *log, tfk_error *err) {
+tfk_status tfk_cuda_compile(const tfk_device *device, const tfk_compilation *build,
+                            tfk_text *binary, tfk_text *log, tfk_error *err) {
     const char *architecture = *build->architecture ? build->architecture : device->architecture;
     if (uses_nvcc(build)) return tfk_nvcc_compile(build, architecture, binary, log, err);
     TFK_TRY(require_nvrtc(err));
@@ -181,9 +183,9 @@ tfk_status tfk_cuda_compile(const tfk_device *device, const tfk_unit *build, tfk
 
 void tfk_cuda_warm_compiler(void) {
     const tfk_device device = {.architecture = "sm_80"};
-    const tfk_unit build = {.source = "__global__ void k(float *x) { *x = expf(*x); }",
-                            .compiler = "",
-                            .architecture = ""};
+    const tfk_compilation build = {.source = "__global__ void k(float *x) { *x = expf(*x); }",
+                                   .compiler = "",
+                                   .architecture = ""};
     tfk_text binary = {0}, log = {0};
     tfk_cuda_compile(&device, &build, &binary, &log, NULL);
     tfk_text_clear(&binary);

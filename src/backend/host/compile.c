@@ -9,7 +9,7 @@ typedef struct toolchain {
     const char *variable, *program, *file_name, *flags;
 } toolchain;
 
-static const toolchain *toolchain_of(const tfk_unit *build) {
+static const toolchain *toolchain_of(const tfk_compilation *build) {
     static const toolchain c = {"CC", "cc", "kernel.c", ""};
     /* Otherwise all variants would share the static variables of inline functions. */
     static const toolchain cpp = {"CXX", "c++", "kernel.cpp", "-fvisibility=hidden"};
@@ -18,13 +18,14 @@ static const toolchain *toolchain_of(const tfk_unit *build) {
     return build->language == TFK_LANGUAGE_FORTRAN ? &fortran : &c;
 }
 
-static const char *compiler_of(const tfk_unit *build) {
+static const char *compiler_of(const tfk_compilation *build) {
     if (*build->compiler) return build->compiler;
     const char *chosen = getenv(toolchain_of(build)->variable);
     return chosen && *chosen ? chosen : toolchain_of(build)->program;
 }
 
-tfk_status tfk_host_compiler_version(const tfk_unit *build, tfk_text *version, tfk_error *err) {
+tfk_status tfk_host_compiler_version(const tfk_compilation *build, tfk_text *version,
+                                     tfk_error *err) {
     TFK_TRY(tfk_process_version(compiler_of(build), build->folder, version, err));
     /* The variable may carry flags, which the version does not show. */
     tfk_text_add(version, compiler_of(build));
@@ -43,7 +44,7 @@ static const char *probe_for(char passing) {
 }
 
 /* A call that is never made lets the compiler check the arguments' number and kinds. */
-static void append_c_checks(const tfk_unit *build, tfk_text *source) {
+static void append_c_checks(const tfk_compilation *build, tfk_text *source) {
     static const char *const ignored[] = {
         "pragmas",    "unknown-warning-option", "nonnull",          "overflow",
         "conversion", "sign-conversion",        "double-promotion", "unused-function"};
@@ -65,7 +66,7 @@ static void append_c_checks(const tfk_unit *build, tfk_text *source) {
     }
 }
 
-static void append_cpp_entries(const tfk_unit *build, tfk_text *source) {
+static void append_cpp_entries(const tfk_compilation *build, tfk_text *source) {
     tfk_text_add(source, "template <class tunefork_r, class... tunefork_a> constexpr int "
                          "tunefork_count(tunefork_r (*)(tunefork_a...)) "
                          "{ return sizeof...(tunefork_a); }\n");
@@ -85,8 +86,8 @@ static void append_cpp_entries(const tfk_unit *build, tfk_text *source) {
     tfk_text_add(source, "0, 0}; }\n");
 }
 
-tfk_status tfk_host_compile(const tfk_device *device, const tfk_unit *build, tfk_text *binary,
-                            tfk_text *log, tfk_error *err) {
+tfk_status tfk_host_compile(const tfk_device *device, const tfk_compilation *build,
+                            tfk_text *binary, tfk_text *log, tfk_error *err) {
     (void)device;
     tfk_text source = {0};
     tfk_strings flags = {0};

@@ -12,9 +12,10 @@ typedef struct tfk_host_entry {
     void *function;
 } tfk_host_entry;
 
-tfk_status tfk_host_compiler_version(const tfk_unit *build, tfk_text *version, tfk_error *err);
-tfk_status tfk_host_compile(const tfk_device *device, const tfk_unit *build, tfk_text *binary,
-                            tfk_text *log, tfk_error *err);
+tfk_status tfk_host_compiler_version(const tfk_compilation *build, tfk_text *version,
+                                     tfk_error *err);
+tfk_status tfk_host_compile(const tfk_device *device, const tfk_compilation *build,
+                            tfk_text *binary, tfk_text *log, tfk_error *err);
 
 /* A function whose signature is known only at run time. */
 typedef struct tfk_host_function tfk_host_function;

@@ -12,22 +12,19 @@
 
 #include "backend/backend.h"
 
-#define OPENCL_FUNCTIONS(F)                                                                        \
-    F(clGetPlatformIDs)                                                                            \
-    F(clGetPlatformInfo)                                                                           \
-    F(clGetDeviceIDs) F(clGetDeviceInfo) F(clCreateContext) F(clRetainContext) F(clReleaseContext) \
-        F(clCreateCommandQueue) F(clGetCommandQueueInfo) F(clRetainCommandQueue)                   \
-            F(clReleaseCommandQueue) F(clFlush) F(clFinish) F(clCreateBuffer) F(clCreateSubBuffer) \
-                F(clCreateImage) F(clGetMemObjectInfo) F(clReleaseMemObject)                       \
-                    F(clEnqueueReadBuffer) F(clEnqueueWriteBuffer) F(clEnqueueCopyBuffer)          \
-                        F(clEnqueueFillBuffer) F(clEnqueueMapBuffer) F(clEnqueueUnmapMemObject)    \
-                            F(clCreateProgramWithSource) F(clCreateProgramWithBinary)              \
-                                F(clBuildProgram) F(clGetProgramInfo) F(clGetProgramBuildInfo)     \
-                                    F(clReleaseProgram) F(clCreateKernel) F(clGetKernelInfo)       \
-                                        F(clGetKernelWorkGroupInfo) F(clSetKernelArg)              \
-                                            F(clReleaseKernel) F(clEnqueueNDRangeKernel)           \
-                                                F(clGetEventInfo) F(clGetEventProfilingInfo)       \
-                                                    F(clReleaseEvent)
+/* clang-format off */
+#define OPENCL_FUNCTIONS(F) \
+    F(clGetPlatformIDs) F(clGetPlatformInfo) F(clGetDeviceIDs) F(clGetDeviceInfo) \
+    F(clCreateContext) F(clRetainContext) F(clReleaseContext) F(clCreateCommandQueue) \
+    F(clGetCommandQueueInfo) F(clRetainCommandQueue) F(clReleaseCommandQueue) F(clFlush) \
+    F(clFinish) F(clCreateBuffer) F(clCreateSubBuffer) F(clCreateImage) F(clGetMemObjectInfo) \
+    F(clReleaseMemObject) F(clEnqueueReadBuffer) F(clEnqueueWriteBuffer) F(clEnqueueCopyBuffer) \
+    F(clEnqueueFillBuffer) F(clEnqueueMapBuffer) F(clEnqueueUnmapMemObject) \
+    F(clCreateProgramWithSource) F(clCreateProgramWithBinary) F(clBuildProgram) \
+    F(clGetProgramInfo) F(clGetProgramBuildInfo) F(clReleaseProgram) F(clCreateKernel) \
+    F(clGetKernelInfo) F(clGetKernelWorkGroupInfo) F(clSetKernelArg) F(clReleaseKernel) \
+    F(clEnqueueNDRangeKernel) F(clGetEventInfo) F(clGetEventProfilingInfo) F(clReleaseEvent)
+/* clang-format on */
 
 typedef struct opencl_api {
 #define F(name) __typeof__(name) *(name);
@@ -58,8 +55,8 @@ tfk_status tfk_opencl_list(const tfk_opening *opening, json_t *devices, tfk_erro
 tfk_status tfk_opencl_open(const tfk_opening *opening, void **session, tfk_error *err);
 void tfk_opencl_close(void *session);
 
-tfk_status tfk_opencl_compile(const tfk_device *device, const tfk_unit *build, tfk_text *binary,
-                              tfk_text *log, tfk_error *err);
+tfk_status tfk_opencl_compile(const tfk_device *device, const tfk_compilation *build,
+                              tfk_text *binary, tfk_text *log, tfk_error *err);
 /* Builds a binary as described above; `log` may be NULL. */
 tfk_status tfk_opencl_build(opencl_session *session, const char *binary, size_t size,
                             cl_program *program, tfk_text *log, tfk_error *err);
