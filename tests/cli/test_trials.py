@@ -2,9 +2,9 @@
 
 import array
 import json
+import os
 import signal
 import time
-import os
 
 import pytest
 from kernels import (

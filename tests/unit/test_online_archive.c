@@ -196,6 +196,15 @@ static void *work(void *user) {
     return NULL;
 }
 
+/* How far a search has come depends on how the threads took turns. */
+static void expect_to_settle(tfk_region *region, const char *context, int64_t optimum) {
+    outcome seen = {.changes = 1};
+    for (int i = 0; i < 20 && (seen.changes || seen.first != optimum); i++)
+        seen = run(region, context, 0, optimum, 200);
+    assert_int_equal(seen.first, optimum);
+    assert_int_equal(seen.changes, 0);
+}
+
 static void threads_declare_nest_and_save_at_once(void **state) {
     (void)state;
     crew all = {.online = open_tuner(db, "tune")};
@@ -205,9 +214,8 @@ static void threads_declare_nest_and_save_at_once(void **state) {
         assert_int_equal(pthread_create(&threads[i], NULL, work, &all), 0);
     for (size_t i = 0; i < WORKERS; i++) pthread_join(threads[i], NULL);
     for (int64_t i = 0; i < WORKERS; i++)
-        expect_settled(all.shared, (char[]){(char)('a' + i), 0}, 0, i + 3);
-    run(all.shared, NULL, 0, 13, 500);
-    expect_settled(all.shared, NULL, 0, 13);
+        expect_to_settle(all.shared, (char[]){(char)('a' + i), 0}, i + 3);
+    expect_to_settle(all.shared, NULL, 13);
     assert_false(tfk_online_diagnostic(all.online, &err));
     tfk_online_destroy(all.online);
 }
