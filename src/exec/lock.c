@@ -9,13 +9,15 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
 
 static atomic_int held = -1;
 
 /* The lock is a name in the abstract socket namespace: shared by all users, and never a file to be
  * left behind. */
-int tfk_device_lock(const tfk_device *device) {
+int tfk_device_lock(const tfk_device *device, double patience_ms) {
+    double until_ms = tfk_clock_ms() + patience_ms;
     tfk_hash name = {0};
     tfk_hash_add_text(&name, device->id);
     tfk_hash_add_text(&name, getenv("TUNEFORK_LOCK_SCOPE"));
@@ -24,7 +26,7 @@ int tfk_device_lock(const tfk_device *device) {
              tfk_hash_format(name).text);
     int lock = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     while (lock >= 0 && bind(lock, (struct sockaddr *)&address, sizeof address) != 0) {
-        if (errno != EADDRINUSE) {
+        if (errno != EADDRINUSE || tfk_clock_ms() > until_ms) {
             close(lock);
             return -1;
         }

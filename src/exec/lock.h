@@ -5,8 +5,9 @@
 #include "problem/device.h"
 
 /* Waits for the device, until it is unlocked or its holder dies; -1 if the system has no such
- * locks. Only processes with an equal $TUNEFORK_LOCK_SCOPE wait for each other. */
-int tfk_device_lock(const tfk_device *device);
+ * locks, or `patience_ms` (NaN for no limit) ran out. Only processes with an equal
+ * $TUNEFORK_LOCK_SCOPE wait for each other. */
+int tfk_device_lock(const tfk_device *device, double patience_ms);
 void tfk_device_unlock(int lock);
 /* For the child of a fork, which would otherwise hold the device for as long as it lives. */
 void tfk_device_lock_disown(void);

@@ -179,7 +179,10 @@ static tfk_status act(server *self, tfk_error *err) {
 static bool answer(server *self) {
     tfk_bench *bench = &self->bench;
     tfk_progress_enter(bench->progress, TFK_PHASE_WAITING);
-    int lock = tfk_json_get_bool(self->request, "exclusive") ? tfk_device_lock(&bench->device) : -1;
+    int lock =
+        tfk_json_get_bool(self->request, "exclusive")
+            ? tfk_device_lock(&bench->device, tfk_json_get_number(self->request, "patience_ms"))
+            : -1;
     tfk_progress_enter(bench->progress, TFK_PHASE_OWN_WORK);
     double started_ms = tfk_clock_ms();
     tfk_error err;

@@ -9,6 +9,10 @@ static const double generous_deadline_ms = 600e3;
 /* Each holds a descriptor, memory and perhaps threads. */
 enum { MOST_STRANDED_MODULES = 16 };
 
+/* Several runners on one thread can share the CPU. While one waits for its turn at a chore, nobody
+ * ends another's hanging candidate, so in the end the chore goes ahead without its turn. */
+static const double chore_patience_ms = 10e3;
+
 static bool on_cpu(const tfk_site *site) {
     return strcmp(site->device.type, "CPU") == 0;
 }
@@ -59,12 +63,12 @@ tfk_status tfk_site_send(tfk_runner *runner, tfk_site *site, json_t *request, tf
         tfk_json_append(&plans, plan);
     }
     tfk_json_put(&request, "plans", plans);
-    /* On a GPU an untimed run would still disturb another's timing. On the CPU it is no worse than
-     * a compile, and runners that share a thread must not wait for each other there. */
-    bool disturbs = tfk_json_get_bool(request, "timed") || (count && !on_cpu(site));
-    tfk_json_put(&request, "exclusive",
-                 json_boolean(disturbs && !runner->settings.share_device &&
-                              site->mode != TFK_SITE_IN_PLACE));
+    tfk_json_put(
+        &request, "exclusive",
+        json_boolean(count && !runner->settings.share_device && site->mode != TFK_SITE_IN_PLACE));
+    bool is_chore = !tfk_json_get_bool(request, "timed") || tfk_json_get_bool(request, "briefly");
+    if (is_chore && on_cpu(site))
+        tfk_json_put(&request, "patience_ms", json_real(chore_patience_ms));
     site->jobs = jobs;
     tfk_status status = send_request(runner, site, request, &binaries, err);
     tfk_text_clear(&binaries);
