@@ -76,7 +76,9 @@ static tfk_status add_step(const tfk_runner *runner, planning *plan, const tfk_k
 static tfk_status request_build(tfk_runner *runner, const planning *plan, unit *own, bool urgent,
                                 tfk_artifact **out, tfk_error *err) {
     const tfk_device *device = &plan->site->device;
+    /* Another release may lay out its binaries otherwise. Stored trials outlive an upgrade. */
     tfk_hash key = runner->compilers;
+    tfk_hash_add_text(&key, TFK_VERSION);
     const char *parts[] = {own->source, device->backend, device->name, device->architecture,
                            device->driver};
     for (size_t i = 0; i < TFK_COUNT(parts); i++) tfk_hash_add_text(&key, parts[i]);

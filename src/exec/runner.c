@@ -162,6 +162,7 @@ static tfk_status request_checker(tfk_runner *runner, tfk_error *err) {
     char *source = tfk_inspector_source();
     if (!source) return tfk_no_memory(err);
     tfk_hash key = runner->compilers;
+    tfk_hash_add_text(&key, TFK_VERSION);
     const char *parts[] = {source, site->device.backend, site->device.name, site->device.driver};
     for (size_t i = 0; i < TFK_COUNT(parts); i++) tfk_hash_add_text(&key, parts[i]);
     json_t *request = json_pack("{si ss* so ss sb}", "language", runner->problem->language,
@@ -268,7 +269,6 @@ static tfk_status start_up(tfk_runner *runner, const tfk_size *size, tfk_artifac
     TFK_TRY(tfk_runner_await_artifact(runner, *versions, err));
     const char *named = tfk_text_string(&(*versions)->binary);
     tfk_hash_add_text(&runner->compilers, named);
-    tfk_hash_add_text(&runner->compilers, TFK_VERSION);
     if (*named)
         snprintf(site->device.compiler, sizeof site->device.compiler, "%.*s",
                  (int)strcspn(named, "\n"), named);
