@@ -11,7 +11,7 @@ enum { MOST_STRANDED_MODULES = 16 };
 
 /* Several runners on one thread can share the CPU. While one waits for its turn at a chore, nobody
  * ends another's hanging candidate, so in the end the chore goes ahead without its turn. */
-static const double chore_patience_ms = 10e3;
+static const double chore_patience_ms = 60e3;
 
 static bool on_cpu(const tfk_site *site) {
     return strcmp(site->device.type, "CPU") == 0;
