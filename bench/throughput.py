@@ -1,21 +1,24 @@
 """Compares configurations evaluated a second with Kernel Tuner, from empty caches, all checked.
 
     python bench/throughput.py                                # the CUDA suite
-    python bench/throughput.py examples/cpu/matmul.json examples/gemm/opencl.json --seconds 20
+    python bench/throughput.py examples/cpu/matmul.json examples/gemm/opencl.json --sample 100
 
 Tunefork's rate is over its whole process, start-up and finals included. Kernel Tuner's leaves its
-start-up out, and is that of the fastest of its back ends that is installed. Without --seconds,
-Tunefork tries every configuration, and the recording is kept for time_to_best.py and trust.py.
+start-up out, and is that of the fastest of its back ends that is installed. Tunefork tries
+every configuration, and the recording is kept for time_to_best.py and trust.py. With --sample, both
+try all of one random part of the space.
 """
 
+import csv
 import json
+import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from suite import ROOT, Run, parser, record_path, run_cold, tune
+from suite import COMMAND, ROOT, Run, parser, record_path, run_cold, tune
 
 # Kernel Tuner's back ends for each language, with the module that each needs.
 PEER_BACKENDS = {
@@ -39,6 +42,20 @@ def fastest_peer(problem: Path, count: int, chosen: dict[str, str]) -> dict[str,
     return run_peer(problem, chosen[language], count)
 
 
+def write_sample(problem: Path, count: int, records: Path) -> Path:
+    """A copy of the problem whose space is a random part of the original's."""
+    listed = subprocess.check_output([COMMAND, "space", problem, "--sample", str(count)], text=True)
+    rows = csv.DictReader(listed.splitlines())
+    choices = [" and ".join(f"{name} == {value}" for name, value in row.items()) for row in rows]
+    document = json.loads(problem.read_text())
+    document["ConfigurationSpace"]["Conditions"] = [{"Expression": " or ".join(choices)}]
+    kernel = document["KernelSpecification"]
+    kernel["KernelFile"] = str((problem.parent / kernel["KernelFile"]).resolve())
+    path = record_path(records, problem, "sample")
+    path.write_text(json.dumps(document))
+    return path
+
+
 def share_of_limit(run: Run) -> float:
     """No run can be shorter than its compiles spread over the cores, or than its device time."""
     spent = run.summary["breakdown"]
@@ -48,23 +65,23 @@ def share_of_limit(run: Run) -> float:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--seconds", type=float, help="sample for this long instead")
+    options.add_argument("--sample", type=int, help="keep only this many configurations")
     options.add_argument("--peer-count", type=int, default=20, help="configurations to time it on")
     options.add_argument("--single-seconds", type=float, default=6, help="for the run with one job")
     given = options.parse_args()
     ratios = []
     chosen: dict[str, str] = {}
     for problem in given.problems:
-        peer = fastest_peer(problem, given.peer_count, chosen)
-        budget = ["--max-time", given.seconds] if given.seconds else ["--max-fraction", 1]
+        if given.sample:
+            problem = write_sample(problem, given.sample, given.records)
+        peer = fastest_peer(problem, given.sample - 1 if given.sample else given.peer_count, chosen)
         database = record_path(given.records, problem, "run").with_suffix(".db")
         database.unlink(missing_ok=True)
-        run = tune(problem, "--searcher", "random", "--db", database, *budget)
-        alone = ["--jobs", 1, "--no-finals", "--max-time", given.seconds or given.single_seconds]
+        run = tune(problem, "--searcher", "random", "--db", database, "--max-fraction", 1)
+        alone = ["--jobs", 1, "--no-finals", "--max-time", given.single_seconds]
         single = tune(problem, "--searcher", "random", *alone)
-        if not given.seconds:
-            record_path(given.records, problem, "times").write_text(json.dumps(run.trials))
-            record_path(given.records, problem, "peer").write_text(json.dumps(peer))
+        record_path(given.records, problem, "times").write_text(json.dumps(run.trials))
+        record_path(given.records, problem, "peer").write_text(json.dumps(peer))
         rate = len(run.trials) / run.seconds
         binaries = run.summary["breakdown"]["distinct_binaries"]
         unchecked_s = peer["each_s"] - peer["verify_s"]

@@ -174,7 +174,7 @@ bool tfk_job_identity(const tfk_job *job, tfk_hash *out) {
 
 static tfk_status add_launch_figures(const tfk_runner *runner, const tfk_job *job,
                                      tfk_figures *figures, tfk_error *err) {
-    double compile_ms = 0;
+    double compile_ms = job->rehearsal_ms;
     for (size_t i = 0; i < job->artifact_count; i++) compile_ms += job->artifacts[i]->compile_ms;
     TFK_TRY(tfk_figures_set(figures, "compile_ms", compile_ms, err));
     if (job->refusal || !runner->main.device.max_threads) return TFK_OK;

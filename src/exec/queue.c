@@ -170,7 +170,8 @@ static tfk_status follow(tfk_runner *runner, double wait_ms, tfk_job **settled, 
     tfk_job *job = runner->measuring;
     tfk_status status = tfk_site_poll(runner, site_of(runner, job), wait_ms, reply, err);
     if (*reply && runner->rehearsing && tfk_response_outcome(*reply) == TFK_OUTCOME_CORRECT) {
-        account(runner, *reply);
+        job->rehearsal_ms = tfk_json_get_number(*reply, "busy_ms");
+        runner->pool.compile_ms += job->rehearsal_ms;
         json_decref(*reply);
         *reply = NULL;
         runner->rehearsing = false;

@@ -19,8 +19,8 @@ static bool on_cpu(const tfk_site *site) {
 
 tfk_status tfk_site_start(tfk_runner *runner, tfk_site *site, tfk_error *err) {
     if (site->worker.running) return TFK_OK;
-    return tfk_worker_start_measurer(&site->worker, runner->run_folder, runner->data_file,
-                                     site->attached, err);
+    return tfk_worker_start_measurer(&site->worker, runner->run_folder, site->backend->name,
+                                     runner->data_file, site->attached, err);
 }
 
 void tfk_site_stop(tfk_runner *runner, tfk_site *site, tfk_ending *ending) {

@@ -17,6 +17,7 @@ typedef struct tfk_job {
     tfk_index *point;
     tfk_config *config;
     int attempts;
+    double rehearsal_ms; /* mostly code generation, and so counted as compiling */
 
     bool planned;
     json_t *plan;    /* all that the measurer needs to launch it */

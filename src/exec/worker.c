@@ -149,8 +149,9 @@ static tfk_status start_thread(tfk_worker *worker, tfk_error *err) {
     return TFK_OK;
 }
 
-tfk_status tfk_worker_start_measurer(tfk_worker *worker, const char *run_folder, int data_file,
-                                     bool as_thread, tfk_error *err) {
+tfk_status tfk_worker_start_measurer(tfk_worker *worker, const char *run_folder,
+                                     const char *backend, int data_file, bool as_thread,
+                                     tfk_error *err) {
     *worker = (tfk_worker){.data_file = data_file, .progress = MAP_FAILED};
     int file = memfd_create("progress", MFD_CLOEXEC);
     if (file >= 0 && ftruncate(file, sizeof(tfk_progress)) == 0)
@@ -161,7 +162,7 @@ tfk_status tfk_worker_start_measurer(tfk_worker *worker, const char *run_folder,
         status = tfk_fail(err, TFK_IO, "cannot share memory with a worker: %s", strerror(errno));
     } else {
         status = as_thread ? start_thread(worker, err)
-                           : start_process(worker, run_folder, "measure", "", file, err);
+                           : start_process(worker, run_folder, "measure", backend, file, err);
         if (status) munmap(worker->progress, sizeof(tfk_progress));
     }
     close_all(&file, 1);

@@ -31,8 +31,9 @@ char *tfk_run_folder_name(void);
 tfk_status tfk_worker_start_compiler(tfk_worker *worker, const char *run_folder,
                                      const char *warm_backend, tfk_error *err);
 /* `data_file` may be -1. The worker must not move in memory while it runs. */
-tfk_status tfk_worker_start_measurer(tfk_worker *worker, const char *run_folder, int data_file,
-                                     bool as_thread, tfk_error *err);
+tfk_status tfk_worker_start_measurer(tfk_worker *worker, const char *run_folder,
+                                     const char *backend, int data_file, bool as_thread,
+                                     tfk_error *err);
 
 /* Stops or continues the worker with all that it started. */
 void tfk_worker_pause(tfk_worker *worker, bool paused);

@@ -34,9 +34,6 @@ static void *allocate_or_die(size_t size) {
 static void compile(const char *warm_backend) {
     /* Measuring and searching come first when all cores are taken. */
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 2);
-    /* In-process compilers free all their memory each time; getting it back costs page faults. */
-    mallopt(M_TRIM_THRESHOLD, 256 << 20);
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
     tfk_serve_compiling(TFK_CHANNEL_FD, warm_backend);
 }
 
@@ -55,7 +52,14 @@ int main(int argc, char **argv) {
     for (int file = TFK_CHANNEL_FD; file <= TFK_DATA_FD; file++) fcntl(file, F_SETFD, FD_CLOEXEC);
     tfk_supervise(argv[2]);
     json_set_alloc_funcs(allocate_or_die, free);
-    if (strcmp(argv[3], "compile") == 0) {
+    bool compiles = strcmp(argv[3], "compile") == 0;
+    /* In-process compilers, PoCL's at a first launch among them, free all their memory each time,
+     * and getting it back costs page faults. */
+    if (compiles || strcmp(argv[4], "opencl") == 0) {
+        mallopt(M_TRIM_THRESHOLD, 256 << 20);
+        mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    }
+    if (compiles) {
         compile(argv[4]);
     } else {
         measure();

@@ -112,10 +112,13 @@ static void await_code_generation(const opencl_session *session, cl_event event)
     tfk_progress_enter(session->progress, TFK_PHASE_COMPILING);
     session->api.clFlush(session->queue);
     cl_int state = CL_QUEUED;
+    struct timespec nap = {.tv_nsec = 100000};
     while (session->api.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
                                        &state, NULL) == CL_SUCCESS &&
-           state > CL_RUNNING)
-        nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+           state > CL_RUNNING) {
+        nanosleep(&nap, NULL);
+        if (nap.tv_nsec < 4000000) nap.tv_nsec *= 2;
+    }
     tfk_progress_enter(session->progress, TFK_PHASE_RUNNING);
 }
 
