@@ -18,7 +18,8 @@ typedef struct tfk_compilation {
     tfk_strings options, command, environment;
     /* Objects with the "entry" and "operand_count" of each kernel that will be launched.
      * If all are numbers or pointers, "passing" has a letter for each: p(ointer), f(loat),
-     * d(ouble), i(nteger of up to 32 bits) or other b(its). */
+     * d(ouble), i(nteger of up to 32 bits) or other b(its).
+     * For `generate`, they also have "blocks", "threads" and "dimensions". */
     const json_t *kernels;
 } tfk_compilation;
 
@@ -72,6 +73,9 @@ typedef struct tfk_backend {
     /* Runs in a worker of its own, with a private $TMPDIR, and may keep state there. */
     tfk_status (*compile)(const tfk_device *device, const tfk_compilation *build, tfk_text *binary,
                           tfk_text *log, tfk_error *err);
+    /* Optional, for drivers on the CPU that finish compiling at the first launch and cache the
+     * result. Gets that done for one of a build's `kernels`, in a process that it may end. */
+    void (*generate)(const tfk_device *device, const tfk_text *binary, const json_t *kernel);
 
     tfk_status (*open)(const tfk_opening *opening, void **session, tfk_error *err);
     void (*close)(void *session);
@@ -125,6 +129,10 @@ typedef struct tfk_backend {
     /* Optional. The CUcontext, for the profiler. */
     void *(*native_context)(void *session);
 } tfk_backend;
+
+static inline bool tfk_backend_generates(const tfk_backend *backend, const tfk_device *device) {
+    return backend->generate && tfk_device_is_cpu(device);
+}
 
 /* NULL past the last, or for an unknown name. */
 const tfk_backend *tfk_backend_at(size_t index);

@@ -167,7 +167,8 @@ static char passing_of(const tfk_argument *argument) {
     return argument->element < TFK_INT64 ? 'i' : 'b';
 }
 
-json_t *tfk_describe_signature(const tfk_runner *runner, const tfk_step *step) {
+json_t *tfk_describe_signature(const tfk_runner *runner, const tfk_site *site,
+                               const tfk_step *step) {
     tfk_text passing = {0};
     bool plain = true;
     for (size_t i = 0; i < step->argument_count; i++) {
@@ -181,5 +182,10 @@ json_t *tfk_describe_signature(const tfk_runner *runner, const tfk_step *step) {
                                                    "operand_count", (int)passing.size, "passing",
                                                    plain ? tfk_text_string(&passing) : NULL);
     tfk_text_clear(&passing);
+    if (tfk_backend_generates(site->backend, &site->device)) {
+        tfk_json_put(&signature, "blocks", tfk_json_triple(step->blocks));
+        tfk_json_put(&signature, "threads", tfk_json_triple(step->threads));
+        tfk_json_put(&signature, "dimensions", json_integer((json_int_t)step->dimensions));
+    }
     return signature;
 }

@@ -27,8 +27,8 @@ static tfk_status time_sentinel(tfk_runner *runner, double *time_ms, tfk_error *
 static void judge(tfk_runner *runner, double time_ms) {
     struct tfk_sentinel *sentinel = &runner->sentinel;
     double change = time_ms / sentinel->baseline_ms - 1;
-    bool notable =
-        fabs(change) > (runner->main.device.type[0] == 'C' ? notable_cpu_drift : notable_drift);
+    bool notable = fabs(change) >
+                   (tfk_device_is_cpu(&runner->main.device) ? notable_cpu_drift : notable_drift);
     sentinel->drift = fmax(sentinel->drift, fabs(change));
     /* Once may be chance. */
     sentinel->suspicious = notable && !sentinel->suspicious;

@@ -67,7 +67,7 @@ static tfk_status add_step(const tfk_runner *runner, planning *plan, const tfk_k
         plan->unit_count++;
     }
     json_decref(about);
-    tfk_json_append(&own->kernels, tfk_describe_signature(runner, step));
+    tfk_json_append(&own->kernels, tfk_describe_signature(runner, plan->site, step));
     tfk_json_append(&plan->steps,
                     tfk_describe_step(runner, kernel, step, (size_t)(own - plan->units)));
     return own->about && own->kernels && own->source && plan->steps ? TFK_OK : tfk_no_memory(err);
@@ -174,7 +174,7 @@ bool tfk_job_identity(const tfk_job *job, tfk_hash *out) {
 
 static tfk_status add_launch_figures(const tfk_runner *runner, const tfk_job *job,
                                      tfk_figures *figures, tfk_error *err) {
-    double compile_ms = job->rehearsal_ms;
+    double compile_ms = job->load_ms;
     for (size_t i = 0; i < job->artifact_count; i++) compile_ms += job->artifacts[i]->compile_ms;
     TFK_TRY(tfk_figures_set(figures, "compile_ms", compile_ms, err));
     if (job->refusal || !runner->main.device.max_threads) return TFK_OK;

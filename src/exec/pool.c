@@ -5,8 +5,6 @@
 #include "base/file.h"
 #include "exec/channel.h"
 
-enum { MAX_ATTEMPTS = 3 };
-
 typedef struct tfk_compiler compiler;
 
 tfk_status tfk_pool_init(tfk_pool *pool, size_t jobs, const char *run_folder, double deadline_ms,
@@ -104,7 +102,7 @@ static tfk_status settle_death(tfk_pool *pool, compiler *worker, tfk_error *err)
     tfk_ending ending;
     tfk_worker_stop(&worker->worker, &ending);
     if (ending.never_started) return tfk_fail(err, TFK_UNAVAILABLE, "%s", ending.description);
-    if (ending.from_outside && ++worker->building->attempts < MAX_ATTEMPTS)
+    if (ending.from_outside && ++worker->building->attempts < TFK_MAX_ATTEMPTS)
         return settle(pool, worker, NULL, err);
     tfk_error cause;
     tfk_status fault = tfk_fail(&cause, TFK_FAULT(COMPILE), "the compiler %s", ending.description);

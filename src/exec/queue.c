@@ -98,13 +98,6 @@ static void put_back(tfk_runner *runner, tfk_job *job) {
     runner->queue = job;
 }
 
-/* OpenCL on the CPU generates a kernel's code at its first launch. That launch is made on its own,
- * so that the compilers need not stand still meanwhile. */
-static bool needs_rehearsal(const tfk_runner *runner) {
-    return runner->problem->language == TFK_LANGUAGE_OPENCL && !runner->problem->launcher &&
-           strcmp(runner->main.device.type, "CPU") == 0;
-}
-
 static tfk_status start_measuring(tfk_runner *runner, tfk_error *err) {
     tfk_site *site = site_of(runner, runner->measuring);
     bool profile = site->profiles;
@@ -113,10 +106,11 @@ static tfk_status start_measuring(tfk_runner *runner, tfk_error *err) {
     if (!profile) TFK_TRY(tfk_runner_use_draw(runner, 0, err));
     TFK_TRY(tfk_site_make_ready(runner, site, profile ? TFK_SITE_RUNNING : TFK_SITE_CHECKING, err));
     if (runner->first_trial_ms == 0) runner->first_trial_ms = tfk_clock_ms();
-    runner->rehearsing = !profile && needs_rehearsal(runner);
-    if (runner->rehearsing) {
+    /* PoCL preprocesses a source again to load it; the compilers need not stand still for that. */
+    runner->loading = tfk_backend_generates(site->backend, &site->device);
+    if (runner->loading) {
         tfk_pool_pause(&runner->pool, false);
-        return tfk_site_send(runner, site, json_pack("{ss sb}", "do", "once", "keep", true),
+        return tfk_site_send(runner, site, json_pack("{ss sb}", "do", "load", "keep", true),
                              &runner->measuring, 1, err);
     }
     json_t *request = profile ? json_pack("{ss sb}", "do", "profile", "patient", true)
@@ -169,12 +163,12 @@ static tfk_status follow(tfk_runner *runner, double wait_ms, tfk_job **settled, 
                          tfk_error *err) {
     tfk_job *job = runner->measuring;
     tfk_status status = tfk_site_poll(runner, site_of(runner, job), wait_ms, reply, err);
-    if (*reply && runner->rehearsing && tfk_response_outcome(*reply) == TFK_OUTCOME_CORRECT) {
-        job->rehearsal_ms = tfk_json_get_number(*reply, "busy_ms");
-        runner->pool.compile_ms += job->rehearsal_ms;
+    if (*reply && runner->loading && tfk_response_outcome(*reply) == TFK_OUTCOME_CORRECT) {
+        job->load_ms = tfk_json_get_number(*reply, "busy_ms");
+        runner->pool.compile_ms += job->load_ms;
         json_decref(*reply);
         *reply = NULL;
-        runner->rehearsing = false;
+        runner->loading = false;
         json_t *request = tfk_trial_request(runner, runner->leader_ms);
         tfk_json_put(&request, "again", json_true());
         status = tfk_site_send(runner, &runner->main, request, &runner->measuring, 1, err);

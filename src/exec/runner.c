@@ -155,7 +155,7 @@ static tfk_status request_versions(tfk_runner *runner, tfk_artifact **out, tfk_e
 
 static tfk_status request_checker(tfk_runner *runner, tfk_error *err) {
     const tfk_site *site = &runner->main;
-    bool shares_memory = strcmp(site->device.type, "CPU") == 0;
+    bool shares_memory = tfk_device_is_cpu(&site->device);
     /* The variable lets tests run the GPUs' way of checking on PoCL. */
     if (!site->device.max_threads || (shares_memory && !getenv("TUNEFORK_CHECK_ON_DEVICE")))
         return TFK_OK;

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "exec/cache.h"
 #include "exec/channel.h"
+#include "exec/generator.h"
 #include "exec/serve.h"
 
 enum { MAX_LOG_BYTES = 1 << 14 };
@@ -59,11 +60,13 @@ static tfk_status compile(const json_t *request, const char *source, tfk_text *b
     tfk_device device;
     read_unit(request, source, &unit);
     tfk_device_from_json(json_object_get(request, "device"), &device);
-    tfk_status status =
-        unit.options.failed
-            ? tfk_no_memory(err)
-            : tfk_backend_for(unit.language)->compile(&device, &unit, binary, log, err);
+    const tfk_backend *backend = tfk_backend_for(unit.language);
+    bool generates = tfk_backend_generates(backend, &device);
+    if (generates) tfk_generator_start(backend);
+    tfk_status status = unit.options.failed ? tfk_no_memory(err)
+                                            : backend->compile(&device, &unit, binary, log, err);
     clear_unit(&unit);
+    if (generates && !status) tfk_generator_run(request, binary);
     if (headers_changed(json_object_get(request, "watched")))
         return tfk_fail(err, TFK_INVALID,
                         "a file that the kernel includes changed during the run; the trials so far "

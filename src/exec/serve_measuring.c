@@ -65,6 +65,12 @@ static tfk_status open_device(server *self, tfk_error *err) {
                             (int)bench->device.index, &bench->cupti, err);
 }
 
+/* Every request has its candidates loaded first. */
+static tfk_status only_load(server *self, tfk_error *err) {
+    (void)self, (void)err;
+    return TFK_OK;
+}
+
 static tfk_status set_up(server *self, tfk_error *err) {
     return tfk_bench_set_up(&self->bench, self->request, &self->bytes, err);
 }
@@ -138,7 +144,7 @@ static const struct {
 } actions[] = {
     {"list", list_devices},        {"open", open_device}, {"set up", set_up},
     {"reference", make_reference}, {"trial", run_trial},  {"once", run_once},
-    {"turns", time_in_turns},      {"profile", profile},
+    {"turns", time_in_turns},      {"profile", profile},  {"load", only_load},
 };
 
 static void unload_candidates(server *self) {

@@ -13,10 +13,6 @@ enum { MOST_STRANDED_MODULES = 16 };
  * ends another's hanging candidate, so in the end the chore goes ahead without its turn. */
 static const double chore_patience_ms = 60e3;
 
-static bool on_cpu(const tfk_site *site) {
-    return strcmp(site->device.type, "CPU") == 0;
-}
-
 tfk_status tfk_site_start(tfk_runner *runner, tfk_site *site, tfk_error *err) {
     if (site->worker.running) return TFK_OK;
     return tfk_worker_start_measurer(&site->worker, runner->run_folder, site->backend->name,
@@ -39,7 +35,8 @@ static tfk_status send_request(tfk_runner *runner, tfk_site *site, json_t *reque
     site->run_deadline_ms = tfk_runner_run_deadline_ms(runner);
     if (tfk_json_get_bool(request, "patient"))
         site->run_deadline_ms = fmax(site->run_deadline_ms, generous_deadline_ms);
-    if (tfk_json_get_bool(request, "timed") && on_cpu(site)) tfk_pool_pause(&runner->pool, true);
+    if (tfk_json_get_bool(request, "timed") && tfk_device_is_cpu(&site->device))
+        tfk_pool_pause(&runner->pool, true);
     /* A worker that is gone shows as one when its reply is due. */
     tfk_status status = tfk_channel_send(site->worker.channel, request, bytes, err);
     json_decref(request);
@@ -67,7 +64,7 @@ tfk_status tfk_site_send(tfk_runner *runner, tfk_site *site, json_t *request, tf
         &request, "exclusive",
         json_boolean(count && !runner->settings.share_device && site->mode != TFK_SITE_IN_PLACE));
     bool is_chore = !tfk_json_get_bool(request, "timed") || tfk_json_get_bool(request, "briefly");
-    if (is_chore && on_cpu(site))
+    if (is_chore && tfk_device_is_cpu(&site->device))
         tfk_json_put(&request, "patience_ms", json_real(chore_patience_ms));
     site->jobs = jobs;
     tfk_status status = send_request(runner, site, request, &binaries, err);

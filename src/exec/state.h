@@ -17,7 +17,7 @@ typedef struct tfk_job {
     tfk_index *point;
     tfk_config *config;
     int attempts;
-    double rehearsal_ms; /* mostly code generation, and so counted as compiling */
+    double load_ms; /* of loading it ahead, which counts as compiling */
 
     bool planned;
     json_t *plan;    /* all that the measurer needs to launch it */
@@ -83,7 +83,7 @@ struct tfk_runner {
     tfk_job *queue, *measuring, *applied;
     tfk_error postponed; /* a failure that came while a finished trial was being handed over */
     bool one_at_a_time;  /* builds would overwrite each other */
-    bool rehearsing;     /* `measuring` is at a first launch that does not count */
+    bool loading;        /* `measuring` is being loaded ahead of its trial */
     tfk_table measured;  /* by binaries and launch, into `replies` */
     tfk_strings replies;
     double leader_ms;
@@ -127,7 +127,8 @@ json_t *tfk_describe_step(const tfk_runner *runner, const tfk_kernel *kernel, co
                           size_t module);
 tfk_status tfk_describe_operands(const tfk_runner *runner, const tfk_index *point, json_t **out,
                                  tfk_error *err);
-json_t *tfk_describe_signature(const tfk_runner *runner, const tfk_step *step);
+json_t *tfk_describe_signature(const tfk_runner *runner, const tfk_site *site,
+                               const tfk_step *step);
 
 /* job.c */
 tfk_status tfk_job_create(tfk_runner *runner, const tfk_index *point, tfk_job **out,
@@ -168,8 +169,6 @@ tfk_status tfk_site_hear(tfk_runner *runner, tfk_site *site, double wait_ms, jso
  * `request`. */
 tfk_status tfk_site_perform(tfk_runner *runner, tfk_site *site, tfk_site_mode mode, json_t *request,
                             tfk_job *const *jobs, size_t count, json_t **reply, tfk_error *err);
-
-enum { TFK_MAX_ATTEMPTS = 3 };
 
 static inline tfk_outcome tfk_response_outcome(const json_t *reply) {
     return (tfk_outcome)tfk_json_get_int(reply, "outcome");

@@ -8,6 +8,9 @@
 
 #include "exec/serve.h"
 
+/* How often work is given out when its workers are lost through no fault of its own. */
+enum { TFK_MAX_ATTEMPTS = 3 };
+
 /* A zeroed worker is not running. */
 typedef struct tfk_worker {
     bool running, is_thread, ending;

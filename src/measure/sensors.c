@@ -77,7 +77,7 @@ static long steadily_runnable(void) {
 
 void tfk_check_conditions(tfk_bench *bench) {
     const char *name = bench->device.name;
-    if (strcmp(bench->device.type, "CPU") == 0) {
+    if (tfk_device_is_cpu(&bench->device)) {
         if (steadily_runnable() > sysconf(_SC_NPROCESSORS_ONLN))
             tfk_bench_warn(bench, "other programs keep the CPU busy, so timings are less certain");
         return;

@@ -13,10 +13,6 @@ static const double trial_budget_ms = 250;
 /* Below this, a cold first run can be mostly the launch itself. */
 static const double short_run_ms = 0.25;
 
-static bool on_cpu(const tfk_bench *bench) {
-    return strcmp(bench->device.type, "CPU") == 0;
-}
-
 static size_t batch_for(const tfk_bench *bench, double run_ms) {
     if (tfk_bench_wants(bench, "unbatched") || bench->flush.whole) return 1;
     return (size_t)fmax(1, fmin(batch_target_ms / run_ms, (double)bench->backend->max_batch));
@@ -36,7 +32,8 @@ static double cpu_ms_of(const struct rusage *usage) {
 /* On a busy CPU, a run that had to give way to another program says little, and is taken again. */
 static tfk_status undisturbed_sample(tfk_bench *bench, tfk_candidate *candidate, size_t batch,
                                      double *time_ms, tfk_error *err) {
-    bool own_threads = on_cpu(bench) && bench->backend->map && !tfk_bench_wants(bench, "unbatched");
+    bool own_threads = tfk_device_is_cpu(&bench->device) && bench->backend->map &&
+                       !tfk_bench_wants(bench, "unbatched");
     for (int retakes = 0;; retakes++) {
         struct rusage before, after;
         TFK_TRY(tfk_candidate_restore(bench, candidate, TFK_RESTORE_POISONED, err));
@@ -80,7 +77,8 @@ static bool clearly_loses(const tfk_bench *bench, double fastest_ms, size_t samp
                           double leader_ms) {
     static const double cpu_margins[] = {INFINITY, 4, 1.5, 1.25},
                         gpu_margins[] = {1.3, 1.15, 1.1, 1.05};
-    double margin = (on_cpu(bench) ? cpu_margins : gpu_margins)[samples < 3 ? samples : 3];
+    double margin =
+        (tfk_device_is_cpu(&bench->device) ? cpu_margins : gpu_margins)[samples < 3 ? samples : 3];
     return leader_ms > 0 && fastest_ms > margin * leader_ms;
 }
 
@@ -148,7 +146,7 @@ static bool enough_rounds(const tfk_bench *bench, size_t rounds, double spent_ms
     size_t repeats = (size_t)tfk_json_get_int(bench->setup, "repeats");
     if (rounds < MIN_SAMPLES || (rounds < repeats && !briefly)) return false;
     if (briefly || rounds >= MAX_ROUNDS || spent_ms > 10000) return true;
-    return rounds >= MIN_ROUNDS && spent_ms > (on_cpu(bench) ? 750 : 150);
+    return rounds >= MIN_ROUNDS && spent_ms > (tfk_device_is_cpu(&bench->device) ? 750 : 150);
 }
 
 /* Nobody could be blamed for damage from the turns, so the inputs are laid again first. */

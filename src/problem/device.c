@@ -43,6 +43,10 @@ int64_t tfk_device_number(const tfk_device *device, const char *key) {
     return number ? *number : -1;
 }
 
+bool tfk_device_is_cpu(const tfk_device *device) {
+    return strcmp(device->type, "CPU") == 0;
+}
+
 json_t *tfk_device_to_json(const tfk_device *device) {
     json_t *json = json_object();
     for (const field *text = texts; text < texts + TFK_COUNT(texts); text++)

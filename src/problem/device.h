@@ -24,6 +24,7 @@ struct tfk_device {
     int64_t max_threads, max_threads_along[3];
 };
 
+bool tfk_device_is_cpu(const tfk_device *device);
 /* NULL if memory ran out. */
 json_t *tfk_device_to_json(const tfk_device *device);
 void tfk_device_from_json(const json_t *json, tfk_device *out);

@@ -194,7 +194,7 @@ tfk_status tfk_opencl_open(const tfk_opening *opening, void **out, tfk_error *er
     opencl_session *session = calloc(1, sizeof *session);
     if (!session) return tfk_no_memory(err);
     session->progress = opening->progress;
-    session->on_cpu = strcmp(opening->device->type, "CPU") == 0;
+    session->on_cpu = tfk_device_is_cpu(opening->device);
     session->local_memory_bytes = (size_t)opening->device->local_memory_bytes;
     tfk_status status = connect(session, opening, err);
     if (status) {

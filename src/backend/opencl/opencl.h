@@ -3,7 +3,7 @@
  * A binary is a letter, the build options with their final zero, and then the program: as the
  * driver compiled it ('B'), or as source ('S') for PoCL. PoCL's binaries hold only generic code,
  * while a program built from source, as the user's will be, is specialised for its work-group size.
- * Its own cache carries the front end's work from the compile workers to the measuring one. */
+ * Its own cache carries the compile workers' results to the measuring one. */
 #ifndef TFK_BACKEND_OPENCL_OPENCL_H
 #define TFK_BACKEND_OPENCL_OPENCL_H
 
@@ -23,7 +23,8 @@
     F(clCreateProgramWithSource) F(clCreateProgramWithBinary) F(clBuildProgram) \
     F(clGetProgramInfo) F(clGetProgramBuildInfo) F(clReleaseProgram) F(clCreateKernel) \
     F(clGetKernelInfo) F(clGetKernelWorkGroupInfo) F(clSetKernelArg) F(clReleaseKernel) \
-    F(clEnqueueNDRangeKernel) F(clGetEventInfo) F(clGetEventProfilingInfo) F(clReleaseEvent)
+    F(clEnqueueNDRangeKernel) F(clGetEventInfo) F(clGetEventProfilingInfo) F(clReleaseEvent) \
+    F(clCreateUserEvent) F(clSetUserEventStatus) F(clSetEventCallback)
 /* clang-format on */
 
 typedef struct opencl_api {
@@ -57,6 +58,7 @@ void tfk_opencl_close(void *session);
 
 tfk_status tfk_opencl_compile(const tfk_device *device, const tfk_compilation *build,
                               tfk_text *binary, tfk_text *log, tfk_error *err);
+void tfk_opencl_generate(const tfk_device *device, const tfk_text *binary, const json_t *launch);
 /* Builds a binary as described above; `log` may be NULL. */
 tfk_status tfk_opencl_build(opencl_session *session, const char *binary, size_t size,
                             cl_program *program, tfk_text *log, tfk_error *err);

@@ -1,0 +1,54 @@
+/* PoCL generates a kernel's machine code for one work-group size, at the first launch, and keeps it
+ * in its cache. No call asks for that code alone, so a launch is started and left. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "backend/opencl/opencl.h"
+
+enum { WIDEST_SCALAR = sizeof(cl_double16) };
+
+/* The code does not depend on the arguments, so each gets the first thing that it accepts: zeros,
+ * which are also a null buffer, or local memory. */
+static void set_blank_arguments(const opencl_api *api, cl_kernel kernel) {
+    static const char zeros[WIDEST_SCALAR];
+    cl_uint count = 0;
+    api->clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
+    for (cl_uint i = 0; i < count; i++) {
+        size_t size = WIDEST_SCALAR;
+        while (size && api->clSetKernelArg(kernel, i, size, zeros) != CL_SUCCESS) size /= 2;
+        if (!size) api->clSetKernelArg(kernel, i, 1, NULL);
+    }
+}
+
+static void CL_CALLBACK leave(cl_event event, cl_int state, void *unused) {
+    (void)event, (void)state, (void)unused;
+    _exit(0);
+}
+
+void tfk_opencl_generate(const tfk_device *device, const tfk_text *binary, const json_t *launch) {
+    const char *caches = getenv("POCL_KERNEL_CACHE");
+    if (binary->data[0] != 'S' || (caches && strcmp(caches, "0") == 0)) return;
+    void *opened;
+    cl_program program;
+    if (tfk_opencl_open(&(tfk_opening){.device = device}, &opened, NULL) ||
+        tfk_opencl_build(opened, binary->data, binary->size, &program, NULL, NULL))
+        return;
+    const opencl_session *session = opened;
+    const opencl_api *api = &session->api;
+    cl_kernel kernel = api->clCreateKernel(program, tfk_json_get_text(launch, "entry"), NULL);
+    if (!kernel) return;
+    set_blank_arguments(api, kernel);
+    size_t global[3], threads[3];
+    tfk_json_get_triple(launch, "blocks", global);
+    tfk_json_get_triple(launch, "threads", threads);
+    for (size_t axis = 0; axis < 3; axis++) global[axis] *= threads[axis];
+    /* Held back until the callback is in place, since the code may be there already. */
+    cl_event gate = api->clCreateUserEvent(session->context, NULL), event;
+    if (api->clEnqueueNDRangeKernel(session->queue, kernel, tfk_json_get_int(launch, "dimensions"),
+                                    NULL, global, threads, 1, &gate, &event) ||
+        api->clSetEventCallback(event, CL_RUNNING, leave, NULL))
+        return;
+    api->clSetUserEventStatus(gate, CL_COMPLETE);
+    api->clFinish(session->queue);
+}
