@@ -24,7 +24,7 @@ typedef struct parcel {
 
 typedef struct relay {
     const char *path;
-    parcel filling; /* the reading thread's own, as are the next two until it is joined */
+    parcel filling; /* the reading thread's own, as are the next two until its last parcel */
     tfk_status status;
     tfk_error err;
 
@@ -97,17 +97,20 @@ static void *read_file(void *context) {
     return NULL;
 }
 
-/* After a failure, events are only released. */
-static tfk_status deliver(event *next, const tfk_results_sink *sink, tfk_status status,
-                          tfk_error *err) {
-    if (next->trial && !status) return sink->add(sink->context, next->trial, err);
-    if (next->run && !status) status = sink->begin(sink->context, next->run, err);
-    if (next->warning && !status && sink->warn) sink->warn(sink->context, next->warning);
-    tfk_trial_destroy(next->trial);
-    if (next->run) tfk_run_clear(next->run);
-    free(next->run);
-    free(next->warning);
-    return status;
+static tfk_status deliver(event *next, const tfk_results_sink *sink, tfk_error *err) {
+    tfk_trial *trial = next->trial;
+    next->trial = NULL;
+    if (trial) return sink->add(sink->context, trial, err);
+    if (next->run) return sink->begin(sink->context, next->run, err);
+    if (sink->warn) sink->warn(sink->context, next->warning);
+    return TFK_OK;
+}
+
+static void release(event *spent) {
+    tfk_trial_destroy(spent->trial);
+    if (spent->run) tfk_run_clear(spent->run);
+    free(spent->run);
+    free(spent->warning);
 }
 
 /* The thread must not take the signals that the program meant for its own. */
@@ -129,8 +132,13 @@ tfk_status tfk_results_read_ahead(const char *path, const tfk_results_sink *sink
     parcel received;
     do {
         receive_parcel(&shared, status != TFK_OK, &received);
-        for (size_t i = 0; i < received.count; i++)
-            status = deliver(&received.events[i], sink, status, err);
+        /* Records that came with a failure are void, and a short bad file creates no database. */
+        bool is_void = received.last && shared.status;
+        for (size_t i = 0; i < received.count; i++) {
+            event *next = &received.events[i];
+            if (!status && !is_void) status = deliver(next, sink, err);
+            release(next);
+        }
     } while (!received.last);
     pthread_join(thread, NULL);
     if (status) tfk_error_prefix(err, "%s", path);

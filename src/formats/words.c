@@ -68,7 +68,8 @@ bool tfk_is_counter_name(const char *name) {
         "*_hit_rate", "stall_*",       "*_per_request",      "gld_*",
         "gst_*",      "dram_*",
     };
-    return matches_any(name, patterns, TFK_COUNT(patterns), 0);
+    /* Asked of every figure of every record, and each pattern has an underscore. */
+    return strchr(name, '_') && matches_any(name, patterns, TFK_COUNT(patterns), 0);
 }
 
 bool tfk_is_maximized_name(const char *objective) {

@@ -1,16 +1,13 @@
 /* Importing: runs and trials are known by their content, so repeating an import adds nothing. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/table.h"
-#include "store/draft.h"
 #include "store/records.h"
 
 struct tfk_batch {
     tfk_store *store;
-    tfk_store *destination; /* if `store` is only a draft of it */
     bool in_transaction; /* from the first trial on, so that a file without any creates nothing */
     bool failed;
     double started_unix_s;
@@ -76,11 +73,6 @@ tfk_status tfk_batch_run(tfk_batch *batch, const tfk_run *run, tfk_error *err) {
 }
 
 static tfk_status begin_writing(tfk_batch *batch, tfk_error *err) {
-    tfk_store *store = batch->store;
-    if (store->mode == TFK_STORE_WRITE && !store->db && access(store->path, F_OK) != 0) {
-        TFK_TRY(tfk_draft_open(store, &batch->store, err));
-        batch->destination = store;
-    }
     batch->in_transaction = true;
     return tfk_db_begin(batch->store, TFK_DB_BULK, err);
 }
@@ -123,10 +115,7 @@ tfk_status tfk_batch_commit(tfk_batch *batch, tfk_batch_counts *counts, tfk_erro
     TFK_TRY(check_usable(batch, false, err));
     if (batch->in_transaction) {
         batch->in_transaction = false;
-        tfk_status status = tfk_db_end(batch->store, TFK_OK, err);
-        if (!status && batch->destination)
-            status = tfk_draft_publish(batch->store, batch->destination, &batch->counts, err);
-        TFK_TRY(remember(batch, status));
+        TFK_TRY(remember(batch, tfk_db_end(batch->store, TFK_OK, err)));
     }
     if (counts) *counts = batch->counts;
     return TFK_OK;
@@ -135,7 +124,6 @@ tfk_status tfk_batch_commit(tfk_batch *batch, tfk_batch_counts *counts, tfk_erro
 void tfk_batch_destroy(tfk_batch *batch) {
     if (!batch) return;
     if (batch->in_transaction) tfk_db_end(batch->store, TFK_INTERRUPTED, NULL);
-    if (batch->destination) tfk_store_close(batch->store);
     tfk_run_clear(&batch->run);
     tfk_table_clear(&batch->known);
     free(batch->rows);

@@ -34,11 +34,11 @@ static int wait_for_lock(void *user, int attempts) {
     return 1;
 }
 
-tfk_status tfk_db_execute(tfk_store *store, const char *sql, tfk_error *err) {
+static tfk_status execute(tfk_store *store, const char *sql, tfk_error *err) {
     return tfk_db_status(store, sqlite3_exec(store->db, sql, NULL, NULL, NULL), err);
 }
 
-void tfk_db_disconnect(tfk_store *store) {
+static void disconnect(tfk_store *store) {
     for (size_t i = 0; i < store->statement_count; i++)
         sqlite3_finalize(store->statements[i].prepared);
     sqlite3_close(store->db);
@@ -122,7 +122,7 @@ static tfk_status connect(tfk_store *store, bool create, tfk_error *err) {
     tfk_status status = tfk_db_status(store, code, err);
     if (!status) status = check_header(store, err);
     if (status) {
-        tfk_db_disconnect(store);
+        disconnect(store);
         return status;
     }
     sqlite3_busy_handler(store->db, wait_for_lock, store);
@@ -157,12 +157,12 @@ static tfk_status find_tables(tfk_store *store, tfk_error *err) {
 static tfk_status create_tables(tfk_store *store, tfk_error *err) {
     char *marks = tfk_format("PRAGMA application_id = %d; PRAGMA user_version = %d",
                              TFK_APPLICATION_ID, TFK_FORMAT_VERSION);
-    tfk_status status = marks ? tfk_db_execute(store, marks, err) : tfk_no_memory(err);
+    tfk_status status = marks ? execute(store, marks, err) : tfk_no_memory(err);
     free(marks);
-    if (!status) status = tfk_db_execute(store, tfk_schema, err);
+    if (!status) status = execute(store, tfk_schema, err);
     /* Committed at once, so that a file with content always starts with our marks. */
     status = tfk_db_end(store, status, err);
-    if (!status) status = tfk_db_execute(store, "BEGIN IMMEDIATE", err);
+    if (!status) status = execute(store, "BEGIN IMMEDIATE", err);
     store->has_tables = store->checked = status == TFK_OK;
     return status;
 }
@@ -173,8 +173,8 @@ tfk_status tfk_db_begin(tfk_store *store, tfk_transaction kind, tfk_error *err) 
         return tfk_fail(err, TFK_INVALID, "%s was opened for reading only", store->path);
     if (!store->db) TFK_TRY(connect(store, writes, err));
     if (!store->db) return TFK_OK;
-    if (kind == TFK_DB_BULK) TFK_TRY(tfk_db_execute(store, "PRAGMA cache_size = -40000", err));
-    TFK_TRY(tfk_db_execute(store, writes ? "BEGIN IMMEDIATE" : "BEGIN", err));
+    if (kind == TFK_DB_BULK) TFK_TRY(execute(store, "PRAGMA cache_size = -64000", err));
+    TFK_TRY(execute(store, writes ? "BEGIN IMMEDIATE" : "BEGIN", err));
     TFK_TRY(find_tables(store, err));
     if (!store->has_tables) return writes ? create_tables(store, err) : TFK_OK;
     if (kind == TFK_DB_BULK) return check_pages(store, INT64_MAX, err);
@@ -183,8 +183,8 @@ tfk_status tfk_db_begin(tfk_store *store, tfk_transaction kind, tfk_error *err) 
 
 tfk_status tfk_db_end(tfk_store *store, tfk_status status, tfk_error *err) {
     if (!store->db) return status;
-    if (!status) status = tfk_db_execute(store, "COMMIT", err);
-    if (!sqlite3_get_autocommit(store->db)) tfk_db_execute(store, "ROLLBACK", NULL);
+    if (!status) status = execute(store, "COMMIT", err);
+    if (!sqlite3_get_autocommit(store->db)) execute(store, "ROLLBACK", NULL);
     return status;
 }
 
@@ -240,7 +240,7 @@ tfk_status tfk_store_open(const char *path, tfk_store_mode mode, tfk_store **out
 
 void tfk_store_close(tfk_store *store) {
     if (!store) return;
-    tfk_db_disconnect(store);
+    disconnect(store);
     free(store->statements);
     free(store->path);
     free(store);

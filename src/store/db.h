@@ -37,8 +37,6 @@ typedef enum tfk_transaction {
 
 tfk_status tfk_db_open(const char *path, tfk_store_mode mode, tfk_patience patience,
                        tfk_store **out, tfk_error *err);
-/* Closes the connection, which the next transaction opens again. */
-void tfk_db_disconnect(tfk_store *store);
 
 static inline bool tfk_db_interrupted(const tfk_store *store) {
     return store->patience.interrupted && atomic_load(store->patience.interrupted);
@@ -48,8 +46,6 @@ static inline bool tfk_db_interrupted(const tfk_store *store) {
 tfk_status tfk_db_begin(tfk_store *store, tfk_transaction kind, tfk_error *err);
 /* Commits if `status` is TFK_OK, else rolls back and returns it. Also safe after a failed begin. */
 tfk_status tfk_db_end(tfk_store *store, tfk_status status, tfk_error *err);
-/* For statements that are run once, and have no parameters. */
-tfk_status tfk_db_execute(tfk_store *store, const char *sql, tfk_error *err);
 /* The status and message for one of SQLite's result codes. */
 tfk_status tfk_db_status(const tfk_store *store, int code, tfk_error *err);
 /* Reports a row that SQLite accepts but that we cannot have written. */

@@ -85,20 +85,15 @@ static tfk_status copy_states(merger *merge, tfk_error *err) {
     return tfk_rows_end(&rows, status, err);
 }
 
-tfk_status tfk_rows_merge(tfk_store *from, tfk_store *to, tfk_batch_counts *counts,
-                          tfk_error *err) {
-    merger merge = {from, to, counts};
-    TFK_TRY(copy_runs(&merge, err));
-    return copy_states(&merge, err);
-}
-
 static tfk_status merge_file(tfk_store *to, const char *path, tfk_batch_counts *counts,
                              tfk_error *err) {
     tfk_store *from = NULL;
     TFK_TRY(tfk_db_open(path, TFK_STORE_READ, to->patience, &from, err));
     tfk_status status = tfk_db_begin(to, TFK_DB_BULK, err);
     if (!status) status = tfk_db_begin(from, TFK_DB_READ, err);
-    if (!status) status = tfk_rows_merge(from, to, counts, err);
+    merger merge = {from, to, counts};
+    if (!status) status = copy_runs(&merge, err);
+    if (!status) status = copy_states(&merge, err);
     status = tfk_db_end(from, status, err);
     tfk_store_close(from);
     return tfk_db_end(to, status, err);

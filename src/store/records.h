@@ -38,8 +38,6 @@ tfk_status tfk_run_read(tfk_store *store, int64_t run, tfk_run *out, tfk_error *
 tfk_status tfk_run_copy(const tfk_run *from, tfk_run *to, tfk_error *err);
 /* Its "arguments" as text that is equal for equal ones; NULL if it has none. */
 tfk_status tfk_run_arguments(const tfk_run *run, char **out, tfk_error *err);
-/* Adds what `from` has and `to` lacks, within a transaction of each, and adds to the counts. */
-tfk_status tfk_rows_merge(tfk_store *from, tfk_store *to, tfk_batch_counts *counts, tfk_error *err);
 
 /* A trial made ready for writing, which takes no database. */
 typedef struct tfk_record {

@@ -129,6 +129,16 @@ def test_a_bad_file_leaves_an_existing_database_as_it_was(tunefork):
     assert tunefork.db.read_bytes() == before
 
 
+@pytest.mark.parametrize("first", [True, False])
+def test_a_fault_late_in_a_long_file_stores_none_of_it(tunefork, first):
+    if not first:
+        import_text(tunefork, table())
+    before = tunefork.json("runs", "list")
+    records = [GOOD | {"time": 1 + i} for i in range(1000)]
+    assert "record 1001" in import_text(tunefork, cache([*records, 5, GOOD]), status=2)["error"]
+    assert tunefork.json("runs", "list") == before
+
+
 def test_importing_into_memory_only_checks_the_file(tunefork):
     assert import_text(tunefork, table(), "--db", ":memory:")["best"]["config"] == BEST
     assert not tunefork.db.exists() and not (tunefork.folder / ":memory:").exists()

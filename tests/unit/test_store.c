@@ -333,22 +333,6 @@ static void a_run_that_ends_locked_out_loses_nothing(void **state) {
     assert_int_equal(merge_rescued(), 1);
 }
 
-static void a_first_import_keeps_what_was_stored_meanwhile(void **state) {
-    (void)state;
-    tfk_batch_counts counts;
-    tfk_runs runs;
-    tfk_batch *slow = begin_import(keyed, RESULTS(TIMED("A=1", 1), TIMED("A=2", 1)));
-    assert_int_not_equal(access(path, F_OK), 0);
-    import(keyed, RESULTS(TIMED("A=1", 1)));
-    tune(store, keyed, RESULTS(TIMED("A=3", 1)), NULL);
-    OK(tfk_batch_commit(slow, &counts, &err));
-    tfk_batch_destroy(slow);
-    assert_true(counts.new_runs == 0 && counts.new_trials == 1);
-    OK(tfk_store_runs(store, NULL, &runs, &err));
-    assert_int_equal(runs.count, 2);
-    tfk_runs_clear(&runs);
-}
-
 static void a_reader_recovers_from_a_killed_writer(void **state) {
     (void)state;
     tune(store, keyed, RESULTS(TIMED("A=1", 1)), NULL);
@@ -400,7 +384,6 @@ int main(void) {
         STORE_TEST(a_short_wait_gives_up_on_a_lock),
         STORE_TEST(an_interrupt_ends_the_wait_for_a_lock_and_loses_nothing),
         STORE_TEST(a_run_that_ends_locked_out_loses_nothing),
-        STORE_TEST(a_first_import_keeps_what_was_stored_meanwhile),
         STORE_TEST(a_reader_recovers_from_a_killed_writer),
         cmocka_unit_test(sizes_read_as_people_write_them),
     };
