@@ -2,6 +2,7 @@
  * number is printed at the end. Children are left alone. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -9,6 +10,7 @@
 
 static atomic_long allocations;
 static long doomed = -1;
+static _Thread_local bool exempt __attribute__((tls_model("initial-exec")));
 
 __attribute__((constructor)) static void arm(void) {
     const char *number = getenv("FAIL_ALLOCATION");
@@ -22,9 +24,19 @@ __attribute__((destructor)) static void report(void) {
 }
 
 static bool fails(void) {
-    if (++allocations != doomed) return false;
+    if (exempt || ++allocations != doomed) return false;
     errno = ENOMEM;
     return true;
+}
+
+/* A sanitizer calls this as each thread starts, and ends the process if it fails. */
+int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes) {
+    int (*next)(pthread_t, pthread_attr_t *);
+    exempt = true;
+    *(void **)&next = dlsym(RTLD_NEXT, "pthread_getattr_np");
+    int problem = next(thread, attributes);
+    exempt = false;
+    return problem;
 }
 
 void *malloc(size_t size) {
