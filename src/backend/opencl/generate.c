@@ -29,6 +29,8 @@ static void CL_CALLBACK leave(cl_event event, cl_int state, void *unused) {
 void tfk_opencl_generate(const tfk_device *device, const tfk_text *binary, const json_t *launch) {
     const char *caches = getenv("POCL_KERNEL_CACHE");
     if (binary->data[0] != 'S' || (caches && strcmp(caches, "0") == 0)) return;
+    /* Its driver without threads deadlocks on the gate below, and has one compute unit. */
+    if (device->compute_units < 2) return;
     void *opened;
     cl_program program;
     if (tfk_opencl_open(&(tfk_opening){.device = device}, &opened, NULL) ||
