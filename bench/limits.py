@@ -63,10 +63,11 @@ def names(count: int, pattern: str) -> str:
 RECORD = '{"results": [{"configuration": {'
 HUGE = {"Name": "x", "MemoryType": "Vector", "Type": "uint8", "Size": "2**40 + 1"}
 TANGLE = "(" + " + ".join(f"P{i} * P{(i + 1) % 8} * {7**i}" for i in range(8)) + ") % 1000003 > 5"
+SUBSET_SUM = "(" + " + ".join(f"P{i} * {3**i % 10**15}" for i in range(64)) + ") % 1000003 > 5"
 
 # By name: a word of the refusal, and the input.
 CASES: dict[str, tuple[str, Case]] = {
-    "expression length": ("1048576 bytes", lambda: condition("1" + " " * MIB + "+ 1")),
+    "expression length": ("1048576 bytes", lambda: condition("1" + " " * 15 * MIB + "+ 1")),
     "expression nesting": ("200", lambda: condition("(" * 100_000 + "1" + ")" * 100_000)),
     "operators in a row": ("2000", lambda: condition("1" + "+P0" * 100_000)),
     "names in an expression": ("names", lambda: condition(f"[{names(50_000, 'n%d')}]")),
@@ -75,12 +76,15 @@ CASES: dict[str, tuple[str, Case]] = {
         "steps",
         lambda: problem(["[a for a in range(10**6) for b in range(10**6) if b < 0]"]),
     ),
-    "parameters": ("256", lambda: problem(["[1]"] * 100_000)),
+    "parameters": ("256", lambda: problem(["[1]"] * 99_000)),
     "conditions": ("4096", lambda: problem(["[1]"], ["P0 > 0"] * 100_000)),
     "valid configurations": ("128", lambda: problem(["[0, 1]"] * 129)),
     "building a space": ("steps", lambda: problem(["range(1000)"] * 8, [TANGLE])),
-    "problem file": ("64 MiB", lambda: ["space", empty_file("input", 64 * MIB + 1)]),
-    "endless problem file": ("64 MiB", lambda: ["space", "/dev/zero"]),
+    "indexing a space": ("96 MiB", lambda: problem(["range(10**4)"] * 2, ["P0 * P1 % 10007 > 5"])),
+    "building with many states": ("steps", lambda: problem(["[0, 1]"] * 64, [SUBSET_SUM])),
+    "problem file": ("16 MiB", lambda: ["space", empty_file("input", 16 * MIB + 1)]),
+    "parts of a problem file": ("500000", lambda: problem(["[1]"], Arguments=[{}] * 4_000_000)),
+    "endless problem file": ("16 MiB", lambda: ["space", "/dev/zero"]),
     "arguments": ("1024", lambda: kernel(Arguments=scalars(20_000))),
     "kernels": ("256", lambda: kernel(Kernels=[{"KernelName": "f"}] * 100_000)),
     "sizes": ("256", lambda: kernel(ProblemSizes=[[i + 1] for i in range(100_000)])),
@@ -91,10 +95,14 @@ CASES: dict[str, tuple[str, Case]] = {
     "argument size": ("TiB", lambda: kernel(Arguments=[HUGE])),
     "JSON record": ("16 MiB", lambda: results(RECORD + '"A": [', "1," * MIB, 2000)),
     "CSV row": ("16 MiB", lambda: results("A,time_ms\n", "x" * MIB, 4000)),
+    "parts of a record": (
+        "500000",
+        lambda: results(RECORD + '"A": [' + "{}," * 5_000_000, "1]}}]}", 1),
+    ),
     "record nesting": ("64", lambda: results(RECORD + '"A": ', "[" * MIB, 4000)),
     "record parameters": (
         "4096",
-        lambda: results(RECORD + names(500_000, '"p%d":1') + "}}]}", "", 0),
+        lambda: results(RECORD + names(249_000, '"p%d":1') + "}}]}", "", 0),
     ),
     "columns": ("4096", lambda: results(names(500_000, "p%d") + ",time_ms\n", "", 0)),
 }
@@ -106,7 +114,7 @@ def refuses(tunefork: Path, name: str) -> bool:
     timed = ["/usr/bin/time", "--format=%U %S %M", "--output=usage", str(tunefork), *write_input()]
     done = subprocess.run(timed, env=environment(Path.cwd()), capture_output=True, text=True)
     user_s, system_s, peak_kib = map(float, Path("usage").read_text().splitlines()[-1].split())
-    print(f"{name:24} {user_s + system_s:5.2f} s {peak_kib / 1024:5.0f} MiB", flush=True)
+    print(f"{name:26} {user_s + system_s:5.2f} s {peak_kib / 1024:5.0f} MiB", flush=True)
     if done.returncode == 2 and word in done.stderr:
         return True
     print(f"  not refused for '{word}', but status {done.returncode}: {done.stderr[-400:]}")
@@ -116,12 +124,11 @@ def refuses(tunefork: Path, name: str) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tunefork", type=Path, default=Path("build/bin/tunefork"))
-    parser.add_argument("--skip", action="append", default=[], choices=CASES, metavar="CASE")
     arguments = parser.parse_args()
     tunefork = arguments.tunefork.resolve()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        return int(not all([refuses(tunefork, n) for n in CASES if n not in arguments.skip]))
+        return int(not all([refuses(tunefork, n) for n in CASES]))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,19 @@ json_t *tfk_json_text(const char *bytes) {
     return string;
 }
 
+bool tfk_json_has_too_many_parts(const char *text, size_t size) {
+    if (size <= TFK_MAX_JSON_PARTS) return false;
+    size_t parts = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < size && parts <= TFK_MAX_JSON_PARTS; i++) {
+        char byte = text[i];
+        in_string ^= byte == '"';
+        i += in_string && byte == '\\';
+        parts += !in_string && (byte == ',' || byte == ':' || byte == '[' || byte == '{');
+    }
+    return parts > TFK_MAX_JSON_PARTS;
+}
+
 void tfk_json_append(json_t **array, json_t *item) {
     if (json_array_append_new(*array, item) == 0) return;
     json_decref(*array);

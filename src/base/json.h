@@ -18,6 +18,11 @@ static inline json_t *tfk_json_number(double number) {
  * byte outside ASCII becomes '?'. */
 json_t *tfk_json_text(const char *bytes);
 
+enum { TFK_MAX_JSON_PARTS = 500000 };
+/* Whether JSON text has more keys and values than that. Asked before parsing it, because each costs
+ * up to a hundred times its text in memory. */
+bool tfk_json_has_too_many_parts(const char *text, size_t size);
+
 /* Both take over `item`. On failure they release the container and set it to NULL, which later
  * calls pass on, so one check at the end is enough. */
 void tfk_json_append(json_t **array, json_t *item);

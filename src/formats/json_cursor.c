@@ -99,6 +99,12 @@ static bool step(tfk_json_cursor *cursor, const char *stops, bool take) {
                                       cursor->value_line, TFK_MAX_RECORD_MIB, MAX_DEPTH);
         }
     }
+    if (!cursor->status && tfk_json_has_too_many_parts(cursor->value.data, cursor->value.size)) {
+        cursor->status = tfk_fail(cursor->err, TFK_INVALID,
+                                  "the value from line %zu has more than %d keys and values; is a "
+                                  "bracket left open?",
+                                  cursor->value_line, TFK_MAX_JSON_PARTS);
+    }
     return state.done && !cursor->status;
 }
 

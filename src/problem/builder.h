@@ -12,7 +12,8 @@ enum {
     TFK_MAX_RULES = 4096,
     TFK_MAX_SIZES = 256,
     TFK_MAX_STRUCT_BYTES = 1 << 15,
-    TFK_MAX_TEXT_BYTES = 1 << 26,
+    TFK_MAX_PROBLEM_BYTES = 1 << 24,
+    TFK_MAX_SOURCE_BYTES = 1 << 26,
 };
 #define TFK_MAX_ARGUMENT_BYTES ((size_t)1 << 40)
 

@@ -223,6 +223,12 @@ static tfk_status parse(tfk_problem *problem, json_t **out, tfk_error *err) {
     const char *text = tfk_text_string(&problem->document);
     size_t skipped = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0,
            size = problem->document.size - skipped;
+    if (tfk_json_has_too_many_parts(text, problem->document.size)) {
+        return tfk_fail(err, TFK_INVALID,
+                        "it has more than %d keys and values; write long lists as expressions, "
+                        "such as range(n)",
+                        TFK_MAX_JSON_PARTS);
+    }
     json_error_t error;
     *out = json_loadb(text + skipped, size, JSON_REJECT_DUPLICATES, &error);
     if (!*out && json_error_code(&error) == json_error_duplicate_key) {
@@ -273,7 +279,7 @@ tfk_status tfk_problem_load(const char *path, tfk_problem **out, tfk_error *err)
     TFK_NEED(out);
     tfk_problem *problem = NULL;
     TFK_TRY(tfk_problem_create(&problem, err));
-    tfk_status status = tfk_file_read(path, TFK_MAX_TEXT_BYTES, &problem->document, err);
+    tfk_status status = tfk_file_read(path, TFK_MAX_PROBLEM_BYTES, &problem->document, err);
     if (!status) status = enter_folder(problem, path, err);
     if (!status) status = tfk_t1_read(problem, err);
     if (status) {

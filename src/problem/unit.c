@@ -19,7 +19,7 @@ void tfk_hash_spoil(tfk_hash *hash) {
 static tfk_status read_source_file(tfk_unit *unit, const char *file, tfk_error *err) {
     char *path = tfk_problem_locate(unit->kernel->problem, file);
     if (!path) return tfk_no_memory(err);
-    tfk_status status = tfk_file_read(path, TFK_MAX_TEXT_BYTES, &unit->source, err);
+    tfk_status status = tfk_file_read(path, TFK_MAX_SOURCE_BYTES, &unit->source, err);
     if (status == TFK_INVALID) tfk_error_prefix(err, "KernelFile %s", file);
     if (!status && (!unit->source.size || strlen(unit->source.data) != unit->source.size))
         status = tfk_fail(err, TFK_INVALID, "KernelFile %s is empty or not UTF-8 text", path);

@@ -3,9 +3,11 @@
 
 #include "space/bounds.h"
 
-/* A step is about one operator; the limit is several seconds of them. */
-#define MAX_STEPS 1000000000U
-enum { MAX_MIB = 512, STEPS_PER_LOOKUP = 16 };
+/* A step is about one operator. The limits are for an effort of 1, and are reached within a second
+ * and 256 MiB. */
+enum { MAX_MILLION_STEPS = 50, MAX_MIB = 96, MAX_EFFORT = 1000 };
+enum { STEPS_PER_LOOKUP = 16, STEPS_PER_ENTRY = 64 };
+#define EFFORT_VARIABLE "TUNEFORK_SPACE_EFFORT"
 /* With fewer values than this, trying them all costs little more than looking ahead. */
 enum { LOOK_AHEAD_VALUES = 8 };
 
@@ -24,7 +26,7 @@ typedef struct builder {
     tfk_interval *bounds;
     tfk_table explored; /* a stage's inputs, to the branch they led to */
     tfk_table answers;  /* a predicate's arguments, to its answer */
-    size_t steps;
+    size_t steps, effort;
     const char *raised; /* why a term last failed to evaluate */
     tfk_error *err;
 } builder;
@@ -42,12 +44,18 @@ static tfk_hash hash_slots(const builder *b, tfk_hash hash, const size_t *slots,
     return hash;
 }
 
+static tfk_status remember(builder *b, tfk_table *table, tfk_hash key, size_t value) {
+    b->steps += STEPS_PER_ENTRY;
+    return tfk_table_put(table, key, value) ? TFK_OK : tfk_no_memory(b->err);
+}
+
 static tfk_status ask_predicate(builder *b, const tfk_term *term, size_t stage, bool *holds) {
     const tfk_constraint *constraint = term->constraint;
     tfk_hash key =
         hash_slots(b, (tfk_hash){(uintptr_t)term, 0}, term->parameters, term->parameter_count);
     size_t answer;
-    b->steps += STEPS_PER_LOOKUP;
+    /* One predicate over all parameters is called for every combination, and that is real use. */
+    b->steps++;
     if (tfk_table_find(&b->answers, key, &answer)) {
         *holds = answer;
         return TFK_OK;
@@ -58,8 +66,11 @@ static tfk_status ask_predicate(builder *b, const tfk_term *term, size_t stage, 
     TFK_TRY(constraint->predicate(constraint->user, values, holds, b->err));
     /* The same arguments come again only if the stage has other inputs too. */
     bool may_recur = term->parameter_count <= b->plan.stages[stage].input_count;
-    if (may_recur && !tfk_table_put(&b->answers, key, *holds)) return tfk_no_memory(b->err);
-    return TFK_OK;
+    return may_recur ? remember(b, &b->answers, key, *holds) : TFK_OK;
+}
+
+static bool is_out_of_steps(const builder *b) {
+    return b->steps > b->effort * MAX_MILLION_STEPS * 1000000;
 }
 
 static tfk_status run_stage(builder *b, size_t stage, doubt *doubted, bool *holds) {
@@ -84,7 +95,7 @@ static tfk_status run_stage(builder *b, size_t stage, doubt *doubted, bool *hold
         }
         tfk_machine_stop(&machine);
         if (result.kind == ITEM_NO_MEMORY) return tfk_no_memory(b->err);
-        if (b->steps > MAX_STEPS) break;
+        if (is_out_of_steps(b)) break;
     }
     return TFK_OK;
 }
@@ -96,19 +107,21 @@ static tfk_status refuse_doubt(builder *b, doubt doubted) {
 
 static tfk_status refuse_size(builder *b, const char *what, size_t limit, const char *unit) {
     return tfk_fail(b->err, TFK_INVALID,
-                    "%s the space takes more than %zu %s; shorten the value lists, or split "
-                    "constraints that tie many parameters together",
-                    what, limit, unit);
+                    "%s the space takes more than %zu %s; shorten the value lists, split "
+                    "constraints that tie many parameters together, or set " EFFORT_VARIABLE
+                    "=%zu to allow more",
+                    what, b->effort * limit, unit,
+                    b->effort < MAX_EFFORT / 10 ? 10 * b->effort : MAX_EFFORT);
 }
 
 static tfk_status check_steps(builder *b) {
-    if (b->steps <= MAX_STEPS) return TFK_OK;
-    return refuse_size(b, "counting", MAX_STEPS / 1000000, "million steps");
+    if (!is_out_of_steps(b)) return TFK_OK;
+    return refuse_size(b, "counting", MAX_MILLION_STEPS, "million steps");
 }
 
 static tfk_status check_memory(builder *b) {
     size_t tables = (b->explored.capacity + b->answers.capacity) * (sizeof(tfk_hash) + sizeof b);
-    if (tables + tfk_diagram_bytes(b->diagram) <= (size_t)MAX_MIB << 20) return TFK_OK;
+    if (tables + tfk_diagram_bytes(b->diagram) <= b->effort * MAX_MIB << 20) return TFK_OK;
     return refuse_size(b, "indexing", MAX_MIB, "MiB");
 }
 
@@ -129,7 +142,7 @@ static tfk_status explore(builder *b, size_t level, size_t end, doubt doubted, u
         hash_slots(b, (tfk_hash){level, doubted.term != NULL}, stage->inputs, stage->input_count);
     b->steps += STEPS_PER_LOOKUP + stage->input_count;
     size_t known;
-    if (tfk_table_find(&b->explored, state, &known)) {
+    if (stage->may_recur && tfk_table_find(&b->explored, state, &known)) {
         *branch = (uint32_t)known;
         return TFK_OK;
     }
@@ -152,7 +165,7 @@ static tfk_status explore(builder *b, size_t level, size_t end, doubt doubted, u
         TFK_TRY(tfk_diagram_add_edge(b->diagram, i, rest, b->err));
     }
     TFK_TRY(tfk_diagram_close_branch(b->diagram, opened_at, branch, b->err));
-    if (!tfk_table_put(&b->explored, state, *branch)) return tfk_no_memory(b->err);
+    if (stage->may_recur) TFK_TRY(remember(b, &b->explored, state, *branch));
     return check_memory(b);
 }
 
@@ -184,9 +197,21 @@ typedef struct attempt {
     const char *raised;
 } attempt;
 
+static tfk_status read_effort(size_t *effort, tfk_error *err) {
+    const char *text = getenv(EFFORT_VARIABLE);
+    tfk_value given = text && *text ? tfk_value_parse(text) : tfk_int(1);
+    if (given.kind != TFK_VALUE_INT || given.as.integer < 1 || given.as.integer > MAX_EFFORT) {
+        return tfk_fail(err, TFK_INVALID, EFFORT_VARIABLE " must be a whole number from 1 to %d",
+                        MAX_EFFORT);
+    }
+    *effort = (size_t)given.as.integer;
+    return TFK_OK;
+}
+
 static attempt apply_constraints(tfk_space *space, size_t first, size_t end, tfk_error *err) {
     builder b = {.space = space, .diagram = &space->diagram, .plan.space = space, .err = err};
     attempt result = {.status = tfk_diagram_start(b.diagram, err)};
+    if (result.status == TFK_OK) result.status = read_effort(&b.effort, err);
     if (result.status == TFK_OK) result.status = tfk_plan_terms(&b.plan, first, end, err);
     if (result.status == TFK_OK) {
         tfk_plan_order(&b.plan, b.diagram);

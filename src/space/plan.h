@@ -29,6 +29,7 @@ typedef struct tfk_stage {
     tfk_step *first_step, *last_step;
     /* The earlier slots that this stage or a later one reads. */
     size_t *inputs, input_count;
+    bool may_recur; /* different earlier choices can give it equal inputs */
 } tfk_stage;
 
 typedef struct tfk_slot_life {

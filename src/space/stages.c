@@ -192,6 +192,15 @@ static bool list_inputs(stager *s, size_t index) {
     return stage->inputs != NULL;
 }
 
+static void mark_recurring(tfk_plan *plan, const tfk_diagram *diagram, const tfk_group *group) {
+    size_t all_read_until = SIZE_MAX;
+    for (size_t level = group->first; level < group->first + group->count; level++) {
+        plan->stages[level + 1].may_recur = all_read_until < level + 1;
+        tfk_slot_life life = plan->lives[diagram->order[level]];
+        if (life.written > 0 && life.last_read < all_read_until) all_read_until = life.last_read;
+    }
+}
+
 tfk_status tfk_plan_stages(tfk_plan *plan, const tfk_diagram *diagram, tfk_error *err) {
     size_t levels = plan->space->parameter_count;
     stager s = {.plan = plan};
@@ -204,6 +213,8 @@ tfk_status tfk_plan_stages(tfk_plan *plan, const tfk_diagram *diagram, tfk_error
     }
     for (size_t i = 0; room && i < plan->term_count; i++) room = stage_term(&s, &plan->terms[i]);
     for (size_t stage = 1; room && stage <= levels; stage++) room = list_inputs(&s, stage);
+    for (size_t i = 0; room && i < diagram->group_count; i++)
+        mark_recurring(plan, diagram, &diagram->groups[i]);
     tfk_table_clear(&s.slot_by_content);
     return room ? TFK_OK : tfk_no_memory(err);
 }

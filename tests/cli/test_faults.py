@@ -36,8 +36,7 @@ def test_a_kill_at_a_random_moment_loses_and_leaves_nothing(tunefork, victim):
 
 
 def test_input_beyond_each_limit_is_refused(tunefork):
-    slow = ["--skip=building a space", "--skip=evaluation steps", "--skip=record parameters"]
-    run_script(tunefork, "bench/limits.py", "--tunefork", tunefork.path, *slow)
+    run_script(tunefork, "bench/limits.py", "--tunefork", tunefork.path)
 
 
 def test_the_fuzz_targets_accept_their_seeds(tunefork):
