@@ -77,6 +77,17 @@ def test_without_an_answer_a_dissenting_minority_cannot_win():
     assert env["best_config"] is util.get_best_config(results) is results[0]
 
 
+@pytest.mark.filterwarnings("ignore:the output of")
+@pytest.mark.parametrize("objective", ["time", "GB/s"])
+def test_look_up_passes_over_a_dissenting_minority(objective):
+    goal = {"objective": objective, "metrics": {"GB/s": lambda record: 1 / record["time"]}}
+    for _ in range(2):
+        tune({"COST": [1, 2], "BUG": [0, 1]}, answer=None, restrictions="COST + BUG < 3", **goal)
+        assert kernel_tuner.lookup("add", N).config == {"COST": 1, "BUG": 0}
+    tune({"COST": [1], "BUG": [1]}, atol=2, **goal)
+    assert kernel_tuner.lookup("add", N).config == {"COST": 1, "BUG": 1}
+
+
 def test_without_an_answer_parameters_may_change_the_output():
     with pytest.warns(UserWarning, match="a wrong kernel may win"):
         _, env = tune({"BUG": [0, 1]}, answer=None)
