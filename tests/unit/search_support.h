@@ -65,6 +65,16 @@ static inline void finish_trial(drive *run, const tfk_searcher_ops *ops, void *s
     OK(tfk_results_add(&run->told, run->context.space, point, cost, &err));
 }
 
+static inline void finish_profile(const tfk_searcher_ops *ops, void *searcher,
+                                  const tfk_index *point) {
+    tfk_figures counters = {0};
+    OK(tfk_figures_set(&counters, "dram_utilization", 1 + point[0] % 9, &err));
+    OK(tfk_figures_set(&counters, "dram_read_transactions", 1000.0 * (1 + point[1]), &err));
+    OK(tfk_figures_set(&counters, "dram_write_transactions", 500.0 * point[2], &err));
+    OK(ops->tell_profile(searcher, point, &counters, &err));
+    tfk_figures_clear(&counters);
+}
+
 /* Results arrive out of order. */
 static inline void drive_with(drive *run, const tfk_searcher_ops *ops, const void *settings) {
     static tfk_point flying[128];
@@ -73,6 +83,7 @@ static inline void drive_with(drive *run, const tfk_searcher_ops *ops, const voi
     tfk_random random = tfk_random_seeded(99);
     context->claimed = &claimed;
     context->window += context->window == 0;
+    context->can_profile = true;
     context->note = keep_note;
     context->note_user = run;
     tfk_results_clear(&run->told);
@@ -93,6 +104,10 @@ static inline void drive_with(drive *run, const tfk_searcher_ops *ops, const voi
                 snprintf(run->reason, sizeof run->reason, "%s", proposal.reason);
             }
             REQUIRE(proposal.request != TFK_REQUEST_WAIT || count, "%s waits in vain", ops->name);
+            if (proposal.request == TFK_REQUEST_PROFILE) {
+                finish_profile(ops, searcher, proposal.point);
+                continue;
+            }
             if (proposal.request != TFK_REQUEST_TRIAL) break;
             REQUIRE(tfk_point_is_new(context, proposal.point), "%s chose no new point", ops->name);
             assert_true(tfk_table_put(&claimed, tfk_space_hash(context->space, proposal.point), 0));
