@@ -58,6 +58,15 @@ static tfk_status read_stored(tfk_trial_source *source, const char *name, bool w
 static tfk_status read_file(tfk_trial_source *source, bool with_counters, tfk_recording *out,
                             tfk_error *err) {
     tfk_status status = tfk_recording_read(source->source, out, err);
+    const tfk_run_choice *choice = &source->choice;
+    if (!status &&
+        (choice->name || choice->precision || choice->size || choice->device || choice->run)) {
+        tfk_recording_clear(out);
+        return tfk_fail(err, TFK_INVALID,
+                        "%s is a recording of one run, so there is no name, precision, size, "
+                        "device or run to choose; leave that out",
+                        source->source);
+    }
     tfk_problem *problem = NULL;
     if (status == TFK_INVALID && tfk_problem_load(source->source, &problem, NULL) == TFK_OK)
         status = read_stored(source, problem->name, with_counters, out, err);

@@ -54,6 +54,7 @@ def test_explain_takes_other_configurations(tunefork, recording):
     assert answer["changes"]["gain"] == pytest.approx(0.5)
     assert "TILE=9" in tunefork("explain", recording, "--config", "TILE=9", status=1).stderr
     assert "TYLE" in tunefork("explain", recording, "--config", "TYLE=2", status=2).stderr
+    assert "leave that out" in tunefork("explain", recording, "--device", "A100", status=2).stderr
 
 
 def test_parameters_are_ranked_without_counters(tunefork):
