@@ -24,10 +24,7 @@ typedef struct command_module {
 
 static tfk_status list(const tfk_opening *opening, json_t *devices, tfk_error *err) {
     (void)opening;
-    tfk_device device;
-    tfk_cpu_describe("command", &device);
-    return json_array_append_new(devices, tfk_device_to_json(&device)) ? tfk_no_memory(err)
-                                                                       : TFK_OK;
+    return tfk_cpu_list("command", devices, err);
 }
 
 static void add_word(tfk_strings *words, const char *word, const char *build_folder) {

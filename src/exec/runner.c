@@ -11,10 +11,7 @@
 #include "exec/state.h"
 #include "measure/inspect.h"
 
-static const double default_timeout_ms = 60e3, default_command_timeout_ms = 600e3;
 static const double default_compile_timeout_ms = 300e3, version_timeout_ms = 10e3;
-/* A cut-off costs a worker, so it pays only for what would run much longer than that takes. */
-static const double hopeless_after_ms = 2e3, hopeless_factor = 100;
 enum { MAX_DEFAULT_JOBS = 64, MAX_WATCHED_HEADERS = 256 };
 
 #define FIELD(name) #name, .offset = offsetof(tfk_runner_settings, name)
@@ -63,34 +60,6 @@ tfk_status tfk_runner_await_artifact(tfk_runner *runner, const tfk_artifact *art
         TFK_TRY(tfk_pool_work(&runner->pool, TFK_TICK_MS, NULL, err));
     }
     return TFK_OK;
-}
-
-/* Whether the leader's time says how long a good run takes on the wall clock. */
-static bool leader_is_wall_time(const tfk_runner *runner) {
-    const tfk_problem *problem = runner->problem;
-    bool is = runner->leader_ms > 0 && !runner->settings.time_all && !problem->launcher &&
-              problem->language != TFK_LANGUAGE_COMMAND;
-    for (size_t i = 0; is && i < problem->kernel_count; i++)
-        is = !problem->kernels[i]->returns_time;
-    return is;
-}
-
-double tfk_runner_run_deadline_ms(const tfk_runner *runner) {
-    if (runner->settings.timeout_ms > 0) return runner->settings.timeout_ms;
-    if (!runner->problem || runner->problem->language == TFK_LANGUAGE_COMMAND)
-        return default_command_timeout_ms;
-    if (!leader_is_wall_time(runner)) return default_timeout_ms;
-    return fmin(default_timeout_ms, fmax(hopeless_after_ms, hopeless_factor * runner->leader_ms));
-}
-
-bool tfk_runner_can_reuse(const tfk_runner *runner, const tfk_trial *trial) {
-    if (trial->outcome != TFK_OUTCOME_TIMEOUT) return true;
-    double missed_ms = tfk_figures_get(&trial->figures, "deadline_ms");
-    if (tfk_figures_get(&trial->figures, "in_compile") > 0)
-        return missed_ms >= runner->pool.deadline_ms;
-    bool was_hopeless = tfk_figures_get(&trial->figures, "hopeless") > 0;
-    if (runner->settings.timeout_ms > 0) return missed_ms >= runner->settings.timeout_ms;
-    return was_hopeless || missed_ms >= tfk_runner_run_deadline_ms(runner);
 }
 
 static tfk_status choose_backends(tfk_runner *runner, tfk_error *err) {
@@ -348,10 +317,6 @@ size_t tfk_runner_window(const tfk_runner *runner) {
 
 tfk_reference_kind tfk_runner_reference_kind(const tfk_runner *runner) {
     return runner->reference_kind;
-}
-
-void tfk_runner_set_leader(tfk_runner *runner, double time_ms) {
-    runner->leader_ms = fmin(runner->leader_ms, time_ms);
 }
 
 tfk_status tfk_runner_statistics(const tfk_runner *runner, tfk_figures *out, tfk_error *err) {

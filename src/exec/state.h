@@ -104,6 +104,8 @@ void tfk_runner_warn(tfk_runner *runner, const char *format, ...)
 tfk_status tfk_runner_check_interrupt(const tfk_runner *runner, tfk_error *err);
 tfk_status tfk_runner_await_artifact(tfk_runner *runner, const tfk_artifact *artifact,
                                      tfk_error *err);
+
+/* deadline.c */
 double tfk_runner_run_deadline_ms(const tfk_runner *runner);
 
 /* devices.c: asks the site's worker for its devices, then chooses by index or name. */

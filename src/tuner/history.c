@@ -11,11 +11,10 @@
 enum { MOST_PRIORS = 12, MOST_PRIOR_TRIALS = 4000 };
 
 static json_t *point_to_json(const tfk_space *space, const tfk_index *point) {
-    json_t *object = json_object();
-    for (size_t i = 0; i < tfk_space_parameter_count(space); i++) {
-        tfk_json_put(&object, tfk_space_parameter_name(space, i),
-                     tfk_value_to_json(tfk_space_value(space, i, point[i])));
-    }
+    tfk_config *config = NULL;
+    json_t *object =
+        tfk_space_config(space, point, &config, NULL) ? NULL : tfk_config_to_json(config);
+    tfk_config_destroy(config);
     return object;
 }
 

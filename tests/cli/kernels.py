@@ -2,10 +2,9 @@
 
 import csv
 import json
-import os
-from pathlib import Path
 
 import pytest
+from scalar_problem import processes
 
 ON_GPU = pytest.param("CUDA", marks=pytest.mark.gpu)
 
@@ -90,12 +89,4 @@ def outcomes(rows):
 
 def processes_of(tunefork):
     """Every process that was started with this test's environment."""
-    mark = f"TUNEFORK_DB={tunefork.db}".encode()
-    found = []
-    for pid in filter(str.isdigit, os.listdir("/proc")):
-        try:
-            if mark in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"):
-                found.append(int(pid))
-        except OSError:
-            continue
-    return found
+    return processes(tunefork.folder)

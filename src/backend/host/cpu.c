@@ -43,6 +43,13 @@ void tfk_cpu_describe(const char *backend, tfk_device *out) {
     out->cache_bytes = cache > 0 ? cache : 0;
 }
 
+tfk_status tfk_cpu_list(const char *backend, json_t *devices, tfk_error *err) {
+    tfk_device device;
+    tfk_cpu_describe(backend, &device);
+    return json_array_append_new(devices, tfk_device_to_json(&device)) ? tfk_no_memory(err)
+                                                                       : TFK_OK;
+}
+
 void *tfk_fenced_allocate(size_t size) {
     char *outer =
         mmap(NULL, size + (size_t)2 * FENCE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

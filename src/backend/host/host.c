@@ -32,10 +32,7 @@ typedef struct host_module {
 
 static tfk_status list(const tfk_opening *opening, json_t *devices, tfk_error *err) {
     (void)opening;
-    tfk_device device;
-    tfk_cpu_describe("c", &device);
-    return json_array_append_new(devices, tfk_device_to_json(&device)) ? tfk_no_memory(err)
-                                                                       : TFK_OK;
+    return tfk_cpu_list("c", devices, err);
 }
 
 static tfk_status open_session(const tfk_opening *opening, void **out, tfk_error *err) {
