@@ -1,8 +1,8 @@
 #include "formats/json_stream.h"
 
-#include <ctype.h>
 #include <string.h>
 
+#include "formats/flat_record.h"
 #include "formats/json_cursor.h"
 
 bool tfk_json_begins(const tfk_input *input) {
@@ -133,37 +133,6 @@ static bool holds_later_records(const tfk_text *text) {
     return memmem(end, strlen(end), key, (size_t)(end - key)) != NULL;
 }
 
-/* The numbers up to the closing bracket, where `*at` is left; NULL if there is anything else. */
-static json_t *read_numbers(char **at) {
-    json_t *numbers = json_array();
-    for (const char *separator = ""; numbers && **at != ']'; separator = ", ") {
-        char *start = *at + strlen(separator);
-        bool plain =
-            strncmp(*at, separator, strlen(separator)) == 0 && isdigit((unsigned char)*start);
-        tfk_json_append(&numbers, plain ? json_real(tfk_strtod(start, at)) : NULL);
-    }
-    return numbers;
-}
-
-/* Most of a cache is lists of timings, which strtod() reads three times as fast as Jansson does.
- * Gives NULL, for the usual way to take over, unless the list is just as Python writes it. */
-static json_t *parse_around_timings(const tfk_text *record) {
-    static const char opening[] = "\"times\": [";
-    char *start = strstr(record->data, opening);
-    if (!start || strchr(record->data + 1, '{')) return NULL;
-    start += strlen(opening);
-    char *end = start;
-    json_t *timings = read_numbers(&end);
-    if (!timings) return NULL;
-    tfk_text rest = {0};
-    tfk_text_add_bytes(&rest, record->data, (size_t)(start - record->data));
-    tfk_text_add(&rest, end);
-    json_t *json = rest.failed ? NULL : json_loadb(rest.data, rest.size, 0, NULL);
-    tfk_text_clear(&rest);
-    tfk_json_put(&json, "times", timings);
-    return json;
-}
-
 static tfk_status read_record(record_walk *walk, tfk_error *err) {
     tfk_json_cursor *cursor = &walk->cursor;
     if (walk->keyed) {
@@ -177,8 +146,9 @@ static tfk_status read_record(record_walk *walk, tfk_error *err) {
         return cursor->status;
     }
     bool complete = tfk_json_take_value(cursor);
-    json_t *record =
-        complete && walk->keyed && cursor->value.size ? parse_around_timings(&cursor->value) : NULL;
+    json_t *record = complete && cursor->value.size
+                         ? tfk_flat_record_parse(cursor->value.data, cursor->value.size)
+                         : NULL;
     if (record) return visit_object(walk, record, err);
     tfk_status status = tfk_json_parse_taken(cursor, &record, complete ? NULL : &walk->torn, err);
     if (!status) return visit_object(walk, record, err);
