@@ -5,8 +5,8 @@
 
 /* A step is about one operator. The limits are for an effort of 1, and are reached within a second
  * and 256 MiB. */
-enum { MAX_MILLION_STEPS = 50, MAX_MIB = 96, MAX_EFFORT = 1000 };
-enum { STEPS_PER_LOOKUP = 16, STEPS_PER_ENTRY = 64 };
+enum { MAX_MILLION_STEPS = 80, MAX_MIB = 96, MAX_EFFORT = 1000 };
+enum { STEPS_PER_BRANCH = 4, STEPS_PER_LOOKUP = 16, STEPS_PER_ENTRY = 64 };
 #define EFFORT_VARIABLE "TUNEFORK_SPACE_EFFORT"
 /* With fewer values than this, trying them all costs little more than looking ahead. */
 enum { LOOK_AHEAD_VALUES = 8 };
@@ -138,13 +138,15 @@ static tfk_status explore(builder *b, size_t level, size_t end, doubt doubted, u
     *branch = BRANCH_END;
     if (level == end) return doubted.term ? refuse_doubt(b, doubted) : TFK_OK;
     const tfk_stage *stage = &b->plan.stages[level + 1];
-    tfk_hash state =
-        hash_slots(b, (tfk_hash){level, doubted.term != NULL}, stage->inputs, stage->input_count);
-    b->steps += STEPS_PER_LOOKUP + stage->input_count;
-    size_t known;
-    if (stage->may_recur && tfk_table_find(&b->explored, state, &known)) {
-        *branch = (uint32_t)known;
-        return TFK_OK;
+    tfk_hash state = {level, doubted.term != NULL};
+    if (stage->may_recur) {
+        state = hash_slots(b, state, stage->inputs, stage->input_count);
+        b->steps += STEPS_PER_LOOKUP + stage->input_count;
+        size_t known;
+        if (tfk_table_find(&b->explored, state, &known)) {
+            *branch = (uint32_t)known;
+            return TFK_OK;
+        }
     }
 
     size_t parameter = b->diagram->order[level], opened_at = b->diagram->open_count;
@@ -164,6 +166,7 @@ static tfk_status explore(builder *b, size_t level, size_t end, doubt doubted, u
         TFK_TRY(explore(b, level + 1, end, now, &rest));
         TFK_TRY(tfk_diagram_add_edge(b->diagram, i, rest, b->err));
     }
+    b->steps += STEPS_PER_BRANCH;
     TFK_TRY(tfk_diagram_close_branch(b->diagram, opened_at, branch, b->err));
     if (stage->may_recur) TFK_TRY(remember(b, &b->explored, state, *branch));
     return check_memory(b);

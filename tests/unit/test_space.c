@@ -284,6 +284,22 @@ static void a_predicate_is_asked_once_for_each_input(void **state) {
     tfk_space_destroy(space);
 }
 
+static void a_predicate_may_see_millions_of_combinations(void **state) {
+    (void)state;
+    enum { FLAGS = 22 };
+    int calls = 0;
+    size_t all[FLAGS];
+    tfk_space *space;
+    OK(tfk_space_create(&space, &err));
+    for (size_t i = 0; i < FLAGS; i++) {
+        const tfk_value values[] = {tfk_int(0), tfk_int(1)};
+        OK(tfk_space_add_parameter(space, (char[]){(char)('a' + i), 0}, values, 2, &err));
+        all[i] = i;
+    }
+    OK(tfk_space_add_predicate(space, "even", all, FLAGS, is_even, &calls, &err));
+    counts(space, 1 << (FLAGS - 1));
+}
+
 static tfk_status locate(const tfk_space *space, const char *text, tfk_index *point) {
     tfk_config *config;
     OK(tfk_config_parse(text, &config, &err));
@@ -318,6 +334,7 @@ int main(void) {
         cmocka_unit_test(an_overflow_is_an_error_only_where_it_decides),
         cmocka_unit_test(the_constraint_that_empties_a_space_is_named),
         cmocka_unit_test(strings_constants_and_repeats),
+        cmocka_unit_test(a_predicate_may_see_millions_of_combinations),
         cmocka_unit_test(a_predicate_is_asked_once_for_each_input),
         cmocka_unit_test(listed_points_and_configurations),
     };
