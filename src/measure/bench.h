@@ -41,6 +41,7 @@ typedef struct tfk_slot {
     bool compared;
     tfk_memory expected;
     double absolute_tolerance, relative_tolerance;
+    double usual_absolute_tolerance, usual_relative_tolerance; /* had none been given */
     bool all_poisoned;
     tfk_memory partly_poisoned;
     bool drifts; /* a run may depend on what the one before left here */

@@ -1,4 +1,6 @@
 /* Judges what a run left behind. */
+#include <float.h>
+
 #include "base/random.h"
 #include "measure/candidate.h"
 #include "measure/inspect.h"
@@ -75,6 +77,17 @@ static tfk_status ask_comparison(tfk_bench *bench, const tfk_candidate *candidat
                    : tfk_fail(err, TFK_FAULT(WRONG), "the custom comparison refused its output");
 }
 
+/* The largest tolerance lets every finite output be timed, but vouches for none. */
+static tfk_status note_disagreement(tfk_bench *bench, const tfk_slot *slot,
+                                    tfk_candidate *candidate, tfk_error *err) {
+    tfk_slot usual = *slot;
+    usual.absolute_tolerance = slot->usual_absolute_tolerance;
+    usual.relative_tolerance = slot->usual_relative_tolerance;
+    check_tally tally;
+    TFK_TRY(tfk_inspect_elements(bench, &usual, CHECK_COMPARE, &slot->expected, &tally, err));
+    return tally.count ? tfk_figures_set(&candidate->figures, "disagrees", 1, err) : TFK_OK;
+}
+
 tfk_status tfk_check_outputs(tfk_bench *bench, tfk_candidate *candidate, tfk_error *err) {
     bool custom = tfk_bench_wants(bench, "comparison");
     for (const tfk_slot *slot = bench->slots; slot < bench->slots + bench->slot_count; slot++) {
@@ -85,6 +98,8 @@ tfk_status tfk_check_outputs(tfk_bench *bench, tfk_candidate *candidate, tfk_err
         TFK_TRY(
             tfk_figures_set(&candidate->figures, "error", fmax(so_far, tally.largest_error), err));
         if (tally.count && !custom) return explain_difference(bench, slot, &tally, err);
+        if (slot->absolute_tolerance == DBL_MAX && tally.largest_error > 0 && !custom)
+            TFK_TRY(note_disagreement(bench, slot, candidate, err));
     }
     for (size_t i = 0; i < candidate->step_count && bench->backend->verify; i++)
         TFK_TRY(bench->backend->verify(bench->session, candidate->steps[i].kernel, err));

@@ -67,6 +67,9 @@ static tfk_status choose_tolerances(tfk_bench *bench, tfk_slot *slot, tfk_error 
     if (isnan(relative)) relative = isnan(absolute) ? default_tolerance(slot->element) : 0;
     /* Reordered sums differ near zero by as much as elsewhere. */
     double typical = survey.magnitude / fmax((double)survey.count, 1);
+    slot->usual_relative_tolerance = default_tolerance(slot->element);
+    slot->usual_absolute_tolerance =
+        isfinite(typical) ? slot->usual_relative_tolerance * typical : 0;
     slot->absolute_tolerance = absolute;
     slot->relative_tolerance = relative;
     if (!isnan(absolute)) return TFK_OK;

@@ -153,7 +153,14 @@ static tfk_status keep(void *keeper, const tfk_trial *trial, tfk_error *err) {
     tfk_station *station = keeper;
     double before_ms = tfk_clock_ms();
     if (!station->recorder) TFK_TRY(begin_recording(station, err));
-    TFK_TRY(tfk_recorder_add(station->recorder, trial, err));
+    tfk_trial stored = *trial;
+    if (trial->outcome == TFK_OUTCOME_CORRECT &&
+        tfk_figures_get(&trial->figures, "disagrees") > 0) {
+        stored.outcome = TFK_OUTCOME_WRONG;
+        stored.time_ms = stored.objective = NAN;
+        stored.log = "its output differs from the reference's by more than the default tolerance";
+    }
+    TFK_TRY(tfk_recorder_add(station->recorder, &stored, err));
     station->store_ms += tfk_clock_ms() - before_ms;
     return TFK_OK;
 }

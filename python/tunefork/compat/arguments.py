@@ -17,7 +17,8 @@ _RELATIVE_TOLERANCE = 1e-5
 _TEXTURE_KEYS = {"array", "address_mode", "filter_mode", "normalized_coordinates"}
 
 UNCHECKED: Mapping[str, object] = {"check": False}
-# Any finite difference passes, and the largest becomes the figure "error".
+# Any finite difference passes, and the largest becomes the figure "error". The database still
+# holds a large one against the configuration.
 SURVEYED: Mapping[str, object] = {"absolute_tolerance": sys.float_info.max, "relative_tolerance": 0}
 
 

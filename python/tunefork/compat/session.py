@@ -21,7 +21,6 @@ from .observing import Observing
 from .records import COSTS, Records
 from .source import Source
 from .space import Space
-from .suspects import store_as_wrong
 
 _UNITS = {"time": "ms"}
 
@@ -154,7 +153,6 @@ class Session:
         suspects, warning = self.checking.survey(self.problem, result.trials, default)
         for trial in suspects:
             self.records.of(trial)["tunefork_suspect"] = True
-        store_as_wrong(result, self.call.name, suspects)
         if warning:
             self.warnings.append(warning)
 
