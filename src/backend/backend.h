@@ -73,8 +73,10 @@ typedef struct tfk_backend {
     /* Runs in a worker of its own, with a private $TMPDIR, and may keep state there. */
     tfk_status (*compile)(const tfk_device *device, const tfk_compilation *build, tfk_text *binary,
                           tfk_text *log, tfk_error *err);
-    /* Optional, for drivers on the CPU that finish compiling at the first launch and cache the
-     * result. Gets that done for one of a build's `kernels`, in a process that it may end. */
+    /* Optional. Whether the device's driver finishes compiling at the first launch, and caches the
+     * result. `generate` then gets that done for one of a build's `kernels`, in a process that it
+     * may end. */
+    bool (*generates)(const tfk_device *device);
     void (*generate)(const tfk_device *device, const tfk_text *binary, const json_t *kernel);
 
     tfk_status (*open)(const tfk_opening *opening, void **session, tfk_error *err);
@@ -131,7 +133,7 @@ typedef struct tfk_backend {
 } tfk_backend;
 
 static inline bool tfk_backend_generates(const tfk_backend *backend, const tfk_device *device) {
-    return backend->generate && tfk_device_is_cpu(device);
+    return backend->generates && backend->generates(device);
 }
 
 /* NULL past the last, or for an unknown name. */

@@ -1,5 +1,5 @@
 /* Has a back end generate machine code ahead of the first launch, which it can do only by starting
- * a launch and dying before that runs. So each attempt gets a process of its own. */
+ * a launch and dying as that begins to run. So each attempt gets a process of its own. */
 #ifndef TFK_EXEC_GENERATOR_H
 #define TFK_EXEC_GENERATOR_H
 

@@ -238,7 +238,7 @@ static tfk_status start_up(tfk_runner *runner, const tfk_size *size, tfk_artifac
     TFK_TRY(tfk_runner_await_artifact(runner, *versions, err));
     const char *named = tfk_text_string(&(*versions)->binary);
     tfk_hash_add_text(&runner->compilers, named);
-    if (*named)
+    if (*named && site->backend->compiler_version)
         snprintf(site->device.compiler, sizeof site->device.compiler, "%.*s",
                  (int)strcspn(named, "\n"), named);
     compute_key(runner);

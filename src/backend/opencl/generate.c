@@ -1,5 +1,6 @@
 /* PoCL generates a kernel's machine code for one work-group size, at the first launch, and keeps it
  * in its cache. No call asks for that code alone, so a launch is started and left. */
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,11 +27,19 @@ static void CL_CALLBACK leave(cl_event event, cl_int state, void *unused) {
     _exit(0);
 }
 
-void tfk_opencl_generate(const tfk_device *device, const tfk_text *binary, const json_t *launch) {
+static void leave_quietly(int signal) {
+    (void)signal;
+    _exit(0);
+}
+
+bool tfk_opencl_generates(const tfk_device *device) {
     const char *caches = getenv("POCL_KERNEL_CACHE");
-    if (binary->data[0] != 'S' || (caches && strcmp(caches, "0") == 0)) return;
     /* Its driver without threads deadlocks on the gate below, and has one compute unit. */
-    if (device->compute_units < 2) return;
+    return tfk_device_is_cpu(device) && strstr(device->compiler, "PoCL") &&
+           device->compute_units > 1 && !(caches && strcmp(caches, "0") == 0);
+}
+
+void tfk_opencl_generate(const tfk_device *device, const tfk_text *binary, const json_t *launch) {
     void *opened;
     cl_program program;
     if (tfk_opencl_open(&(tfk_opening){.device = device}, &opened, NULL) ||
@@ -51,6 +60,9 @@ void tfk_opencl_generate(const tfk_device *device, const tfk_text *binary, const
                                     NULL, global, threads, 1, &gate, &event) ||
         api->clSetEventCallback(event, CL_RUNNING, leave, NULL))
         return;
+    /* From PoCL 7 on the callback has a thread of its own, so the kernel can get to its blanks. */
+    signal(SIGSEGV, leave_quietly);
+    signal(SIGBUS, leave_quietly);
     api->clSetUserEventStatus(gate, CL_COMPLETE);
     api->clFinish(session->queue);
 }

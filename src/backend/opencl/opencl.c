@@ -145,6 +145,7 @@ const tfk_backend tfk_backend_opencl = {
     .name = "opencl",
     .list = tfk_opencl_list,
     .compile = tfk_opencl_compile,
+    .generates = tfk_opencl_generates,
     .generate = tfk_opencl_generate,
     .open = tfk_opencl_open,
     .close = tfk_opencl_close,

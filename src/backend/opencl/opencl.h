@@ -58,6 +58,7 @@ void tfk_opencl_close(void *session);
 
 tfk_status tfk_opencl_compile(const tfk_device *device, const tfk_compilation *build,
                               tfk_text *binary, tfk_text *log, tfk_error *err);
+bool tfk_opencl_generates(const tfk_device *device);
 void tfk_opencl_generate(const tfk_device *device, const tfk_text *binary, const json_t *launch);
 /* Builds a binary as described above; `log` may be NULL. */
 tfk_status tfk_opencl_build(opencl_session *session, const char *binary, size_t size,
