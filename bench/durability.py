@@ -18,6 +18,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from scalar_problem import FLAGS, WINNER, environment, processes, write_problem
@@ -58,7 +59,7 @@ def run_and_kill(
     lines: list[str] = []
     with subprocess.Popen(
         [*MPIRUN, *words, "--mpi"] if victim == "rank" else words,
-        env=environment(folder) | {"NAP_US": "15000"},
+        env=environment(folder) | {"NAP_US": "25000"},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
@@ -103,7 +104,7 @@ def check_leftovers(folder: Path, result: Round) -> None:
     result.faults += [f"{file.relative_to(folder)} is left" for file in files]
 
 
-def check_database(path: Path, ages: dict[Trial, float], result: Round) -> None:
+def check_database(path: Path, ages: dict[Trial, float], grace_s: float, result: Round) -> None:
     stored = set()
     if path.exists():
         with contextlib.closing(sqlite3.connect(path)) as db:
@@ -112,9 +113,9 @@ def check_database(path: Path, ages: dict[Trial, float], result: Round) -> None:
             if db.execute("PRAGMA table_info(trials)").fetchone():
                 configs = (json.loads(text) for (text,) in db.execute("SELECT config FROM trials"))
                 stored = {(config["BUILD"], config["STEP"]) for config in configs}
-    result.owed = sum(age > 1 for age in ages.values())
+    result.owed = sum(age > grace_s for age in ages.values())
     result.oldest_lost_s = max([0, *(ages[trial] for trial in ages.keys() - stored)])
-    if result.oldest_lost_s > 1:
+    if result.oldest_lost_s > grace_s:
         result.faults.append(f"a trial from {result.oldest_lost_s:.1f} s before the kill is lost")
 
 
@@ -128,14 +129,14 @@ def check_resumption(words: list[str], folder: Path, result: Round) -> None:
         result.faults.append(f"resuming gave {summary['best']['config']}, {summary['outcomes']}")
 
 
-def play(tunefork: Path, victim: str, seed: int) -> Round:
+def play(tunefork: Path, grace_s: float, victim: str, seed: int) -> Round:
     result = Round()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         words = [str(tunefork), "tune", str(write_problem(folder, CONFIGURATIONS)), *FLAGS]
         ages = run_and_kill([*words, "--verbose"], folder, victim, random.Random(seed), result)
         check_leftovers(folder, result)
-        check_database(folder / "results.db", ages, result)
+        check_database(folder / "results.db", ages, grace_s, result)
         check_resumption([*words, "--json", "--quiet"], folder, result)
     for fault in result.faults:
         print(f"seed {seed}, {victim}: {fault}", flush=True)
@@ -148,13 +149,16 @@ def main() -> int:
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--at-once", type=int, default=3, help="rounds that run side by side")
+    parser.add_argument("--grace", type=float, default=1, help="seconds of trials that may be lost")
     victims = ["command", "worker", "rank"]
     parser.add_argument("--victims", nargs="+", choices=victims, default=victims[:2])
     arguments = parser.parse_args()
     turns = [arguments.victims[i % len(arguments.victims)] for i in range(arguments.kills)]
     with ThreadPoolExecutor(arguments.at_once) as pool:
         seeds = range(arguments.seed, arguments.seed + len(turns))
-        rounds = list(pool.map(play, [arguments.tunefork.resolve()] * len(turns), turns, seeds))
+        rounds = list(
+            pool.map(partial(play, arguments.tunefork.resolve(), arguments.grace), turns, seeds)
+        )
     kills = Counter(victim for victim, done in zip(turns, rounds, strict=True) if done.killed)
     failed = sum(bool(done.faults) for done in rounds)
     print(

@@ -1,6 +1,9 @@
 """Problems whose C kernel reports its own time, so that tests know which variant must win."""
 
+import contextlib
 import json
+import sqlite3
+from time import sleep
 
 SOURCE = """\
 #include <unistd.h>
@@ -66,3 +69,16 @@ def read_until(stream, words, times=1):
 def warns(summary, *words):
     """Whether one warning has all the words. A busy machine adds warnings of its own."""
     return any(all(word in warning for word in words) for warning in summary["warnings"])
+
+
+def await_stored_trials(db, count):
+    """How soon they are stored is a matter for bench/durability.py."""
+    for _ in range(1200):
+        with (
+            contextlib.suppress(sqlite3.OperationalError),
+            contextlib.closing(sqlite3.connect(f"file:{db}?mode=ro", uri=True)) as stored,
+        ):
+            if stored.execute("SELECT count(*) FROM trials").fetchone()[0] >= count:
+                return
+        sleep(0.05)
+    raise AssertionError(f"{count} trials were never stored")

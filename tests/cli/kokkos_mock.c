@@ -99,7 +99,7 @@ static int launch(const char *label, size_t *fraction_id, int fastest) {
     TOOL(request_values)(2, 2, inputs, 1, &fraction);
     if (!(fraction.scalar.real >= 0 && fraction.scalar.real < 1)) abort();
     int place = (int)(fraction.scalar.real * 4);
-    work(300 + 1500 * abs(place - fastest));
+    work(300 + 8000 * abs(place - fastest));
     TOOL(end_parallel_for)(id);
     TOOL(end_context)(2, (kokkos_value){0});
     TOOL(end_context)(2, (kokkos_value){0});
@@ -126,7 +126,7 @@ static void play_launches(long calls) {
         kokkos_value method = integer(set("method", KOKKOS_INT64, methods, 3), -1);
         TOOL(begin_context)(1);
         TOOL(request_values)(1, 2, leaked, 1, &method);
-        work(method.scalar.integer == 2 ? 300 : 2000);
+        work(method.scalar.integer == 2 ? 300 : 8000);
         TOOL(end_context)(1, (kokkos_value){0});
         printf("[%d, %d]\n", place, (int)method.scalar.integer);
     }

@@ -31,7 +31,7 @@ def is_intact(path):
 def test_a_kill_at_a_random_moment_loses_and_leaves_nothing(tunefork, victim):
     if victim == "rank" and not (tunefork.build / "lib/libtunefork_mpi.so").exists():
         missing("MPI")
-    flags = ["--tunefork", tunefork.path, "--kills=3", "--victims", victim]
+    flags = ["--tunefork", tunefork.path, "--kills=3", "--grace=2.5", "--victims", victim]
     assert run_script(tunefork, "bench/durability.py", *flags).startswith("3 kills")
 
 

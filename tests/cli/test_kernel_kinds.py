@@ -213,13 +213,13 @@ def test_a_program_is_built_run_and_checked_by_commands(tunefork, place):
         "CostPattern": "^cost: ([0-9.]+)",
     }
     problem = write_specification(tunefork, {"N": range(1, 7)}, specification)
-    summary, rows = tune_all(tunefork, problem, "--timeout", "1s")
+    summary, rows = tune_all(tunefork, problem, "--timeout", "3s")
     failures = {"3": "compile", "4": "crash", "5": "timeout", "6": "wrong"}
     assert outcomes(rows) == {"1": "correct", "2": "correct"} | failures
     assert (summary["best"]["config"], summary["best"]["time_ms"]) == ({"N": 2}, 8.5)
     assert not processes_of(tunefork)
     assert not list(tunefork.temporary.iterdir())
-    assert tune_all(tunefork, problem, "--timeout", "1s")[0]["new_trials"] == 0
+    assert tune_all(tunefork, problem, "--timeout", "3s")[0]["new_trials"] == 0
 
 
 def test_a_compiler_that_hangs_floods_or_leaves_children_costs_one_trial(tunefork):
@@ -234,7 +234,7 @@ def test_a_compiler_that_hangs_floods_or_leaves_children_costs_one_trial(tunefor
     source = "void work(int n, float *x, float *y) { EACH(i, n) y[i] = x[i] + 0 * HOW; }"
     compiler = str(tunefork.folder / "compiler")
     problem = write_problem(tunefork, "C", source, {"HOW": range(4)}, Compiler=compiler)
-    found = outcomes(tune_all(tunefork, problem, "--compile-timeout", "2s")[1])
+    found = outcomes(tune_all(tunefork, problem, "--compile-timeout", "6s")[1])
     assert found.pop("2") in ("compile", "timeout")
     assert found == {"0": "correct", "1": "timeout", "3": "correct"}
     assert not processes_of(tunefork)

@@ -93,4 +93,7 @@ def test_replaying(tunefork, allocator):
 def test_tuning(tunefork, allocator):
     problem = write_problem(tunefork.folder, "[1, 2, 3]", body="if (A == 3) y[0] = -1;")
     words = ["tune", problem, "--searcher=exhaustive", "--repeats=1", "--json"]
+    if "ALLOCATION_ROUNDS" not in os.environ:
+        # Without threads and parallel compiles, a number means the same allocation in every run.
+        words += ["--db=:memory:", "--window=1", "--jobs=1"]
     fail_allocations(tunefork, allocator, words, verdict)

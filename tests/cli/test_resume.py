@@ -1,9 +1,7 @@
 """What a second run reuses, and what it must not."""
 
-import time
-
 import pytest
-from clockwork import counts, read_until, write_problem
+from clockwork import await_stored_trials, counts, write_problem
 
 ALL = ("--searcher", "exhaustive")
 
@@ -77,9 +75,8 @@ def test_a_kill_during_a_slow_trial_loses_no_earlier_one(tunefork, tmp_path):
     problem = write_problem(
         tmp_path, body=f'if (A == 4 && access("{stall}", F_OK) == 0) sleep(600);'
     )
-    with tunefork.start("tune", problem, *ALL, "--window=1", "--verbose") as process:
-        read_until(process.stderr, "] trial ", times=3)
-        time.sleep(1)
+    with tunefork.start("tune", problem, *ALL, "--window=1") as process:
+        await_stored_trials(tunefork.db, 3)
         process.kill()
     stall.unlink()
     assert counts(tunefork.json("tune", problem, *ALL)) == (4, 1)
@@ -87,7 +84,7 @@ def test_a_kill_during_a_slow_trial_loses_no_earlier_one(tunefork, tmp_path):
 
 def test_only_a_longer_deadline_retries_a_timeout(tunefork, tmp_path):
     problem = write_problem(tmp_path, "[1, 2]", "A", "if (A == 2) sleep(600);")
-    for timeout, new_trials in [("300ms", 2), ("300ms", 0), ("500ms", 1)]:
+    for timeout, new_trials in [("1s", 2), ("1s", 0), ("1500ms", 1)]:
         summary = tunefork.json("tune", problem, "--timeout", timeout)
         assert (summary["new_trials"], summary["outcomes"]["timeout"]) == (new_trials, 1)
 

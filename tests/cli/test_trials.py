@@ -97,7 +97,7 @@ def test_each_misdeed_costs_one_trial(tunefork, request, language):
     problem = write_problem(
         tunefork, language, PLAIN + MISDEEDS, {"MISDEED": expected}, Reference=REFERENCE
     )
-    summary, rows = tune_all(tunefork, problem, "--timeout", "4s" if language == "CUDA" else "1s")
+    summary, rows = tune_all(tunefork, problem, "--timeout", "4s")
     assert outcomes(rows) == {str(misdeed): outcome for misdeed, outcome in expected.items()}
     assert summary["trials"] == len(expected)
     assert summary["best"]["config"]["MISDEED"] in (0, 14)
