@@ -1,5 +1,7 @@
 """CUDA kernels, on the arrays of CuPy and PyTorch."""
 
+import sqlite3
+
 import numpy as np
 import pytest
 import tunefork as tf
@@ -117,3 +119,13 @@ def test_sensors_and_registers_are_observed():
     params = {"block_size_x": [32], "BUG": [0]}
     (result,), _ = tf.tune_kernel("add", ADD, 64, vectors(), params, observers=observers)
     assert all(result[key] > 0 for key in ("nvml_power", "temperature", "core_freq", "num_regs"))
+
+
+@pytest.mark.filterwarnings("ignore:the output of")
+def test_without_an_answer_only_what_agrees_is_stored_as_correct():
+    parameters = {"BUG": [0, 1], "block_size_x": [32, 64]}
+    results, _ = tf.tune_kernel("add", ADD, 64, list(vectors()), parameters, quiet=True)
+    assert all(record["time"] > 0 for record in results)
+    with sqlite3.connect("results.db") as db:
+        stored = set(db.execute("SELECT json_extract(config, '$.BUG'), outcome FROM trials"))
+    assert stored == {(0, "correct"), (1, "wrong")}
