@@ -240,7 +240,8 @@ static tfk_status summarise(tuning *self, tfk_error *err) {
     return TFK_OK;
 }
 
-/* When the database itself has failed, this is all that is left of the latest trials. */
+/* When the database itself has failed or is locked, this is all that is left of the latest trials.
+ */
 static void mention_leaders(tfk_campaign *campaign) {
     for (const tfk_result *result = campaign->first; result; result = result->next) {
         const tfk_trial *best = tfk_result_best(result);
@@ -270,7 +271,8 @@ tfk_status tfk_tune(tfk_tuner *tuner, const tfk_problem *problem, tfk_result **o
     tuning self = {.summary = json_object()};
     tfk_status status = tfk_campaign_begin(&self.campaign, tuner, problem, err);
     if (!status) status = run(&self, out, err);
-    if (status == TFK_IO) mention_leaders(&self.campaign);
+    if (status == TFK_IO || status == TFK_INTERRUPTED || status == TFK_UNAVAILABLE)
+        mention_leaders(&self.campaign);
     if (self.campaign.tuner) tfk_peers_dismiss(&tuner->peers);
     tfk_hub_clear(&self.hub);
     tfk_store_close(self.store);

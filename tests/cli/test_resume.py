@@ -1,7 +1,11 @@
 """What a second run reuses, and what it must not."""
 
+import contextlib
+import signal
+import sqlite3
+
 import pytest
-from clockwork import await_stored_trials, counts, write_problem
+from clockwork import await_stored_trials, counts, read_until, write_problem
 
 ALL = ("--searcher", "exhaustive")
 
@@ -79,6 +83,29 @@ def test_a_kill_during_a_slow_trial_loses_no_earlier_one(tunefork, tmp_path):
         await_stored_trials(tunefork.db, 3)
         process.kill()
     stall.unlink()
+    assert counts(tunefork.json("tune", problem, *ALL)) == (4, 1)
+
+
+def test_an_interrupt_behind_a_lock_names_the_best_and_loses_nothing(tunefork, tmp_path):
+    gates = [tmp_path / f"gate{a}" for a in (2, 4)]
+    for gate in gates:
+        gate.touch()
+    body = f'while (access("{tmp_path}/gate" TEXT(A), F_OK) == 0) usleep(1000);'
+    problem = write_problem(
+        tmp_path, body=f"\n#define QUOTE(a) #a\n#define TEXT(a) QUOTE(a)\n{body}"
+    )
+    flags = ["--window=1", "--verbose", "--timeout=60s"]
+    with tunefork.start("tune", problem, *ALL, *flags) as process:
+        await_stored_trials(tunefork.db, 1)
+        with contextlib.closing(sqlite3.connect(tunefork.db, timeout=60)) as other:
+            other.execute("BEGIN EXCLUSIVE")
+            gates[0].unlink()
+            read_until(process.stderr, "] trial ", times=3)
+            process.send_signal(signal.SIGINT)
+            errors = process.stderr.read()
+    assert "best so far was A=3" in errors and "results.db.rescued" in errors
+    gates[1].unlink()
+    tunefork("runs", "merge", f"{tunefork.db}.rescued")
     assert counts(tunefork.json("tune", problem, *ALL)) == (4, 1)
 
 
