@@ -54,6 +54,13 @@ void tfk_fallback_clear(tfk_fallback *fallback) {
     *fallback = (tfk_fallback){0};
 }
 
+/* A first look-up has already spent some of its time on reading the list of tunings. */
+static size_t effort_left(const tfk_fallback *fallback) {
+    enum { EFFORT_OF_A_TUNING = 7, LEAST_EFFORT = TFK_QUICK_EFFORT / 4 };
+    size_t spent = EFFORT_OF_A_TUNING * fallback->cohort.subject->target_count;
+    return spent + LEAST_EFFORT < TFK_QUICK_EFFORT ? TFK_QUICK_EFFORT - spent : LEAST_EFFORT;
+}
+
 tfk_status tfk_fallback_rank(tfk_fallback *fallback, tfk_size_group *group, tfk_pass pass,
                              size_t *count, tfk_error *err) {
     bool winners = pass == TFK_PASS_WINNERS;
@@ -61,7 +68,7 @@ tfk_status tfk_fallback_rank(tfk_fallback *fallback, tfk_size_group *group, tfk_
     if (!group->ranked[pass]) {
         TFK_TRY(tfk_rank_candidates(
             &fallback->cohort, &group->size, winners ? TFK_DEFAULT_DEPTH : RUNNER_UP_DEPTH,
-            winners ? TFK_QUICK_EFFORT : 16 * TFK_QUICK_EFFORT, ranking, err));
+            winners ? effort_left(fallback) : 16 * TFK_QUICK_EFFORT, ranking, err));
     }
     group->ranked[pass] = true;
     *count = winners && ranking->count ? 1 : ranking->count;
