@@ -49,6 +49,9 @@ def write_cache(path: Path, megabytes: int, samples: int) -> None:
             size += file.write(f'\n"{key}": {json.dumps(config | members)[:-1]}, ')
             size += file.write(f'"times": [{times}]}},')
             position += 1
+        # Or writing it out would compete with the import.
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def main() -> None:

@@ -80,6 +80,10 @@ static tfk_status queue_run(void *context, tfk_run *run, tfk_error *err) {
 }
 
 static tfk_status queue_trial(void *context, tfk_trial *trial, tfk_error *err) {
+    /* Storing is the slower half, so this much of it is done here. */
+    json_t *config = tfk_config_to_json(trial->config);
+    trial->config_json = json_dumps(config, JSON_COMPACT);
+    json_decref(config);
     return queue(context, (event){.trial = trial}, err);
 }
 

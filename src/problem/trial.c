@@ -36,6 +36,7 @@ void tfk_trial_destroy(tfk_trial *trial) {
     tfk_figures_clear(&trial->figures);
     tfk_figures_clear(&trial->counters);
     free(trial->log);
+    free(trial->config_json);
     free(trial);
 }
 

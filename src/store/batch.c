@@ -6,10 +6,12 @@
 #include "base/table.h"
 #include "store/records.h"
 
+enum { MANY_TRIALS = 10000 };
+
 struct tfk_batch {
     tfk_store *store;
     bool in_transaction; /* from the first trial on, so that a file without any creates nothing */
-    bool failed;
+    bool failed, lacks_cost_index;
     double started_unix_s;
     tfk_batch_counts counts;
 
@@ -91,6 +93,16 @@ static tfk_status write_run(tfk_batch *batch, const tfk_record *first, tfk_error
     return tfk_table_put(&batch->known, batch->identity, at) ? TFK_OK : tfk_no_memory(err);
 }
 
+/* Once most of the database is this import's, building the index again is the cheaper way. */
+static tfk_status postpone_indexing(tfk_batch *batch, tfk_error *err) {
+    uint64_t added = batch->counts.new_trials;
+    if (batch->lacks_cost_index || added % MANY_TRIALS != 0) return TFK_OK;
+    int64_t all = 0;
+    TFK_TRY(tfk_db_number(batch->store, &all, err, "SELECT max(id) FROM trials", ""));
+    batch->lacks_cost_index = 2 * added >= (uint64_t)all;
+    return batch->lacks_cost_index ? tfk_db_drop_cost_index(batch->store, err) : TFK_OK;
+}
+
 tfk_status tfk_batch_add(tfk_batch *batch, const tfk_trial *trial, tfk_error *err) {
     TFK_TRY(check_usable(batch, true, err));
     tfk_record record;
@@ -99,6 +111,7 @@ tfk_status tfk_batch_add(tfk_batch *batch, const tfk_trial *trial, tfk_error *er
     if (!status && !chosen_row(batch)) status = write_run(batch, &record, err);
     if (!status) status = tfk_record_write(batch->store, chosen_row(batch), &record, &added, err);
     batch->counts.new_trials += added;
+    if (!status && added) status = postpone_indexing(batch, err);
     tfk_record_clear(&record);
     return remember(batch, status);
 }
@@ -115,7 +128,9 @@ tfk_status tfk_batch_commit(tfk_batch *batch, tfk_batch_counts *counts, tfk_erro
     TFK_TRY(check_usable(batch, false, err));
     if (batch->in_transaction) {
         batch->in_transaction = false;
-        TFK_TRY(remember(batch, tfk_db_end(batch->store, TFK_OK, err)));
+        tfk_status status =
+            batch->lacks_cost_index ? tfk_db_build_cost_index(batch->store, err) : TFK_OK;
+        TFK_TRY(remember(batch, tfk_db_end(batch->store, status, err)));
     }
     if (counts) *counts = batch->counts;
     return TFK_OK;

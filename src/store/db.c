@@ -188,6 +188,15 @@ tfk_status tfk_db_end(tfk_store *store, tfk_status status, tfk_error *err) {
     return status;
 }
 
+tfk_status tfk_db_drop_cost_index(tfk_store *store, tfk_error *err) {
+    return execute(store, "DROP INDEX IF EXISTS standings_by_cost", err);
+}
+
+tfk_status tfk_db_build_cost_index(tfk_store *store, tfk_error *err) {
+    /* The sorter would take as much memory again as the cache has. */
+    return execute(store, "PRAGMA cache_size = -8000; " TFK_COST_INDEX, err);
+}
+
 static tfk_status choose_path(const char *path, char **out, tfk_error *err) {
     if (path && !*path) return tfk_fail(err, TFK_INVALID, "the database's name is empty");
     if (!path) path = getenv("TUNEFORK_DB");

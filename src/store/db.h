@@ -46,6 +46,9 @@ static inline bool tfk_db_interrupted(const tfk_store *store) {
 tfk_status tfk_db_begin(tfk_store *store, tfk_transaction kind, tfk_error *err);
 /* Commits if `status` is TFK_OK, else rolls back and returns it. Also safe after a failed begin. */
 tfk_status tfk_db_end(tfk_store *store, tfk_status status, tfk_error *err);
+/* Within one transaction. Sorting the standings once is cheaper than placing each by its cost. */
+tfk_status tfk_db_drop_cost_index(tfk_store *store, tfk_error *err);
+tfk_status tfk_db_build_cost_index(tfk_store *store, tfk_error *err);
 /* The status and message for one of SQLite's result codes. */
 tfk_status tfk_db_status(const tfk_store *store, int code, tfk_error *err);
 /* Reports a row that SQLite accepts but that we cannot have written. */

@@ -3,6 +3,9 @@
 #ifndef TFK_STORE_SCHEMA_H
 #define TFK_STORE_SCHEMA_H
 
+#define TFK_COST_INDEX                                                                             \
+    "CREATE INDEX standings_by_cost ON standings (series, cost, first_trial, outcome);\n"
+
 static const char tfk_schema[] =
     "CREATE TABLE series (\n"
     "  id INTEGER PRIMARY KEY, key TEXT, objective TEXT, maximize INTEGER NOT NULL);\n"
@@ -32,8 +35,7 @@ static const char tfk_schema[] =
     "  config_id INTEGER NOT NULL, series INTEGER NOT NULL REFERENCES series,\n"
     "  outcome INTEGER NOT NULL, cost REAL, recorded REAL NOT NULL,\n"
     "  first_trial INTEGER NOT NULL, trial INTEGER NOT NULL, counters_trial INTEGER,\n"
-    "  PRIMARY KEY (config_id, series)) WITHOUT ROWID;\n"
-    "CREATE INDEX standings_by_cost ON standings (series, cost, first_trial, outcome);\n"
+    "  PRIMARY KEY (config_id, series)) WITHOUT ROWID;\n" TFK_COST_INDEX
 
     "CREATE TABLE states (\n"
     "  region TEXT NOT NULL, key TEXT NOT NULL, written REAL NOT NULL, value TEXT NOT NULL,\n"

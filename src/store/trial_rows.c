@@ -57,14 +57,22 @@ static tfk_status encode_figures(const tfk_figures *figures, char **out, tfk_err
     return figures->count ? tfk_json_hand_over(tfk_figures_to_json(figures), out, err) : TFK_OK;
 }
 
-static tfk_status encode(const tfk_trial *trial, tfk_record *record, tfk_error *err) {
+static tfk_status encode_config(const tfk_trial *trial, char **out, tfk_error *err) {
+    if (trial->config_json) {
+        *out = strdup(trial->config_json);
+        return *out ? TFK_OK : tfk_no_memory(err);
+    }
     json_t *config = tfk_config_to_json(trial->config);
     if (!config) {
         return tfk_fail(err, TFK_INVALID,
                         "cannot store a configuration: its text is not UTF-8, a number is not "
                         "finite, or memory ran out");
     }
-    TFK_TRY(tfk_json_hand_over(config, &record->config, err));
+    return tfk_json_hand_over(config, out, err);
+}
+
+static tfk_status encode(const tfk_trial *trial, tfk_record *record, tfk_error *err) {
+    TFK_TRY(encode_config(trial, &record->config, err));
     TFK_TRY(encode_figures(&trial->figures, &record->figures, err));
     TFK_TRY(encode_figures(&trial->counters, &record->counters, err));
     if (trial->log && *trial->log) {

@@ -1,9 +1,11 @@
 """`tunefork import`: the sample files, files as people save them, and bad files."""
 
+import contextlib
 import csv
 import gzip
 import io
 import json
+import sqlite3
 import subprocess
 
 import pytest
@@ -134,9 +136,23 @@ def test_a_fault_late_in_a_long_file_stores_none_of_it(tunefork, first):
     if not first:
         import_text(tunefork, table())
     before = tunefork.json("runs", "list")
-    records = [GOOD | {"time": 1 + i} for i in range(1000)]
-    assert "record 1001" in import_text(tunefork, cache([*records, 5, GOOD]), status=2)["error"]
+    records = [GOOD | {"time": 1 + i} for i in range(11_000)]
+    assert "record 11001" in import_text(tunefork, cache([*records, 5, GOOD]), status=2)["error"]
     assert tunefork.json("runs", "list") == before
+
+
+def test_a_long_import_leaves_the_schema_as_it_was(tunefork):
+    def schema():
+        with contextlib.closing(sqlite3.connect(tunefork.db)) as db:
+            return set(db.execute("SELECT name, sql FROM sqlite_master"))
+
+    import_text(tunefork, table())
+    before = schema()
+    records = [GOOD | {"time": 1 + i} for i in range(11_000)]
+    import_text(tunefork, cache([*records, 5]), status=2)
+    assert schema() == before
+    assert import_text(tunefork, cache(records))["new_records"] == 11_000
+    assert schema() == before
 
 
 def test_importing_into_memory_only_checks_the_file(tunefork):
