@@ -1,11 +1,13 @@
 """What a second run reuses, and what it must not."""
 
 import contextlib
+import json
 import signal
 import sqlite3
+import sys
 
 import pytest
-from clockwork import await_stored_trials, counts, read_until, write_problem
+from clockwork import await_stored_trials, counts, read_until, warns, write_problem
 
 ALL = ("--searcher", "exhaustive")
 
@@ -107,6 +109,20 @@ def test_an_interrupt_behind_a_lock_names_the_best_and_loses_nothing(tunefork, t
     gates[1].unlink()
     tunefork("runs", "merge", f"{tunefork.db}.rescued")
     assert counts(tunefork.json("tune", problem, *ALL)) == (4, 1)
+
+
+def test_an_output_that_only_the_largest_tolerance_passes_is_never_deployed(tunefork, tmp_path):
+    problem = write_problem(
+        tmp_path, body="y[0] += A == 3;", time="A == 2 ? 0.5 : (A - 3) * (A - 3)"
+    )
+    document = json.loads(problem.read_text())
+    document["KernelSpecification"]["Arguments"][2]["AbsoluteTolerance"] = sys.float_info.max
+    problem.write_text(json.dumps(document))
+    for new_trials in (4, 1):
+        summary = tunefork.json("tune", problem, *ALL)
+        assert (summary["best"]["config"], summary["new_trials"]) == ({"A": 3}, new_trials)
+        assert warns(summary, "look-up will not offer it")
+        assert tunefork.json("lookup", problem)["config"] == {"A": 2}
 
 
 def test_only_a_longer_deadline_retries_a_timeout(tunefork, tmp_path):
