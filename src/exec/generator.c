@@ -46,10 +46,9 @@ static _Noreturn void serve(const tfk_backend *backend, int channel) {
 }
 
 void tfk_generator_start(const tfk_backend *backend) {
-    static bool started;
     int ends[2];
-    if (started || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
-    started = true;
+    if (generator_channel >= 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return;
     if (fork_dependant() == 0) {
         close(TFK_CHANNEL_FD);
         close(ends[0]);

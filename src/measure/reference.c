@@ -63,18 +63,18 @@ static tfk_status choose_tolerances(tfk_bench *bench, tfk_slot *slot, tfk_error 
     }
     double absolute = tfk_json_get_number(slot->about, "absolute_tolerance");
     double relative = tfk_json_get_number(slot->about, "relative_tolerance");
+    double usual = default_tolerance(slot->element);
     /* A user who gives only an absolute tolerance means just that. */
-    if (isnan(relative)) relative = isnan(absolute) ? default_tolerance(slot->element) : 0;
+    if (isnan(relative)) relative = isnan(absolute) ? usual : 0;
     /* Reordered sums differ near zero by as much as elsewhere. */
     double typical = survey.magnitude / fmax((double)survey.count, 1);
-    slot->usual_relative_tolerance = default_tolerance(slot->element);
-    slot->usual_absolute_tolerance =
-        isfinite(typical) ? slot->usual_relative_tolerance * typical : 0;
+    if (!isfinite(typical)) typical = 0;
+    slot->usual_absolute_tolerance = usual * typical;
+    slot->usual_relative_tolerance = usual;
     slot->absolute_tolerance = absolute;
     slot->relative_tolerance = relative;
     if (!isnan(absolute)) return TFK_OK;
-    slot->absolute_tolerance =
-        isfinite(typical) ? fmin(relative, default_tolerance(slot->element)) * typical : 0;
+    slot->absolute_tolerance = fmin(relative, usual) * typical;
     bool judges = slot->absolute_tolerance > 0 && !tfk_bench_wants(bench, "comparison");
     return judges ? warn_if_swamped(bench, slot, survey.count, err) : TFK_OK;
 }

@@ -40,6 +40,10 @@ void tfk_trial_destroy(tfk_trial *trial) {
     free(trial);
 }
 
+bool tfk_trial_disagrees(const tfk_trial *trial) {
+    return tfk_figures_get(&trial->figures, "disagrees") > 0;
+}
+
 /* Gives the trial its own log and room for its samples. */
 static tfk_status allocate(tfk_trial *trial, const char *log, size_t samples, tfk_error *err) {
     trial->log = log ? strdup(log) : NULL;

@@ -38,6 +38,8 @@ struct tfk_trial {
 /* A correct trial with nothing in it, or NULL if memory ran out. */
 tfk_trial *tfk_trial_create(void);
 tfk_status tfk_trial_copy(const tfk_trial *trial, tfk_trial **out, tfk_error *err);
+/* Its output passed only because its tolerance is the largest there is. */
+bool tfk_trial_disagrees(const tfk_trial *trial);
 bool tfk_outcome_parse(const char *name, tfk_outcome *out);
 
 /* For sending between processes. NULL if memory ran out. */

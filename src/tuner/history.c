@@ -148,18 +148,13 @@ static tfk_status begin_recording(tfk_station *station, tfk_error *err) {
     return status;
 }
 
-/* It passed only because its tolerance is the largest there is. */
-static bool disagrees(const tfk_trial *trial) {
-    return tfk_figures_get(&trial->figures, "disagrees") > 0;
-}
-
 /* The run begins with its first trial, so that bad input leaves the database untouched. */
 static tfk_status keep(void *keeper, const tfk_trial *trial, tfk_error *err) {
     tfk_station *station = keeper;
     double before_ms = tfk_clock_ms();
     if (!station->recorder) TFK_TRY(begin_recording(station, err));
     tfk_trial stored = *trial;
-    if (trial->outcome == TFK_OUTCOME_CORRECT && disagrees(trial)) {
+    if (trial->outcome == TFK_OUTCOME_CORRECT && tfk_trial_disagrees(trial)) {
         stored.outcome = TFK_OUTCOME_WRONG;
         stored.time_ms = stored.objective = NAN;
         stored.log = "its output differs from the reference's by more than the default tolerance";
@@ -173,9 +168,6 @@ static tfk_status keep(void *keeper, const tfk_trial *trial, tfk_error *err) {
 static tfk_status reuse_all(tfk_loop *loop, tfk_recording *recording, tfk_error *err) {
     tfk_status status = TFK_OK;
     for (size_t i = 0; !status && i < recording->count; i++) {
-        /* It was stored without its time, which this run wants. */
-        if (recording->trials[i]->outcome == TFK_OUTCOME_WRONG && disagrees(recording->trials[i]))
-            continue;
         status = tfk_loop_reuse(loop, recording->trials[i], err);
         recording->trials[i] = NULL;
     }
@@ -393,7 +385,7 @@ tfk_status tfk_history_finish(tfk_station *station, tfk_error *err) {
     if (!details) return tfk_no_memory(err);
     /* The best so far of an interrupted run has not earned look-up's preference. */
     const tfk_trial *winner = station->verdict ? tfk_result_best(loop->result) : NULL;
-    if (winner && disagrees(winner)) {
+    if (winner && tfk_trial_disagrees(winner)) {
         tfk_campaign_say(station->campaign, TFK_EVENT_WARNING,
                          "the leader's output differs from the reference's by more than the "
                          "default tolerance, so look-up will not offer it; give the expected "

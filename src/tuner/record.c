@@ -108,6 +108,8 @@ tfk_status tfk_loop_add_trial(tfk_loop *loop, const tfk_index *point, tfk_trial 
 }
 
 static bool can_serve(const tfk_loop *loop, const tfk_trial *trial, tfk_index *point) {
+    /* It was stored without its time, which this run wants. */
+    if (trial->outcome == TFK_OUTCOME_WRONG && tfk_trial_disagrees(trial)) return false;
     const tfk_executor *executor = loop->executor;
     return tfk_space_point(loop->space, trial->config, point, NULL) == TFK_OK &&
            tfk_space_contains(loop->space, point) && tfk_loop_find(loop, point) == TFK_NO_TRIAL &&
