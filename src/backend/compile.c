@@ -1,6 +1,7 @@
 #include "backend/compile.h"
 
 #include <string.h>
+#include <time.h>
 
 #include "base/file.h"
 #include "build/cache.h"
@@ -22,6 +23,16 @@ void tfk_wire_build_reply(tfk_wire *wire, void *value) {
     tfk_wire_strings(wire, &reply->headers.system);
     TFK_WIRE(wire, reply->headers.complete);
     TFK_WIRE_REST(wire, reply, status);
+}
+
+void tfk_wire_build_requests(tfk_wire *wire, void *value) {
+    tfk_build_requests *requests = value;
+    TFK_WIRE_LIST(wire, requests->items, requests->count, tfk_wire_build_request);
+}
+
+void tfk_wire_build_replies(tfk_wire *wire, void *value) {
+    tfk_build_replies *replies = value;
+    TFK_WIRE_LIST(wire, replies->items, replies->count, tfk_wire_build_reply);
 }
 
 /* The unit's `includes` stand for what its folder holds, so a copied problem keeps its key. */
@@ -52,7 +63,12 @@ tfk_status tfk_build_request_init(tfk_build_request *request, tfk_compilation *u
     const char *parts[] = {tfk_build_id(),       device->backend, device->name,
                            device->architecture, device->driver,  device->extensions};
     for (size_t i = 0; i < TFK_COUNT(parts); i++) tfk_hash_add_text(&request->context, parts[i]);
-    if (!hash_without_folder(&request->context, request->unit)) return tfk_no_memory(err);
+    request->kin = request->context;
+    tfk_compilation without_entries = request->unit;
+    without_entries.entry_count = 0;
+    if (!hash_without_folder(&request->context, request->unit) ||
+        !hash_without_folder(&request->kin, without_entries))
+        return tfk_no_memory(err);
     request->key = request->context;
     tfk_hash_add_text(&request->key, request->unit.source);
     request->shared_key = request->key;
@@ -76,9 +92,21 @@ static bool is_shared(const tfk_build_request *request) {
 /* A binary is kept under both keys, since those who only run a winner know just its own. */
 static bool find_cached(const tfk_build_request *request, tfk_binary *binary) {
     if (tfk_cache_read(request->key, binary)) return true;
-    if (!is_shared(request) || !tfk_cache_read(request->shared_key, binary)) return false;
+    if (!is_shared(request) || !tfk_cache_read(request->shared_key, binary))
+        return request->batchable && tfk_cache_read_member(request->shared_key, binary);
     tfk_cache_write(request->key, binary);
     return true;
+}
+
+static bool headers_have_changed(const tfk_build_request *request) {
+    return request->watched.count &&
+           strcmp(tfk_files_stamp(&request->watched).text, request->watched_stamp.text) != 0;
+}
+
+static double cpu_ms(void) {
+    struct timespec spent;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
+    return (double)spent.tv_sec * 1e3 + (double)spent.tv_nsec / 1e6;
 }
 
 static tfk_status build(const tfk_build_request *request, tfk_build_reply *out, tfk_error *err) {
@@ -86,9 +114,10 @@ static tfk_status build(const tfk_build_request *request, tfk_build_reply *out, 
     const tfk_backend *backend = tfk_backend_for(request->unit.language);
     out->cached = !backend->binary_names_folder && find_cached(request, binary);
     if (out->cached) return TFK_OK;
+    double before_ms = cpu_ms();
     tfk_status status = backend->compile(&request->device, &request->unit, binary, err);
-    if (request->watched.count &&
-        strcmp(tfk_files_stamp(&request->watched).text, request->watched_stamp.text) != 0)
+    out->cpu_ms = cpu_ms() - before_ms;
+    if (headers_have_changed(request))
         return tfk_fail(err, TFK_INVALID,
                         "a file that the kernel includes changed during the run; the trials so far "
                         "are saved, so run it again");
@@ -123,4 +152,46 @@ void tfk_compile(const tfk_build_request *request, tfk_build_reply *out) {
     if (!tfk_is_fault(out->status)) tfk_text_clear(log);
     tfk_text_add(log, log->size && log->data[log->size - 1] != '\n' ? "\n" : "");
     tfk_text_add(log, err.message);
+}
+
+/* False if they must be compiled one by one, which also shows what is wrong. */
+static bool build_together(const tfk_build_requests *requests, const size_t *members, size_t count,
+                           tfk_build_reply *out) {
+    const tfk_build_request *first = &requests->items[members[0]];
+    const tfk_compilation *units[TFK_MAX_BATCH];
+    tfk_hash keys[TFK_MAX_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        units[i] = &requests->items[members[i]].unit;
+        keys[i] = requests->items[members[i]].shared_key;
+    }
+    tfk_batch_code code = {0};
+    double before_ms = cpu_ms();
+    bool built =
+        tfk_backend_for(first->unit.language)->compile_batch(&first->device, units, count, &code) &&
+        !code.common.failed && !headers_have_changed(first);
+    for (size_t i = 0; i < count && built; i++) {
+        tfk_build_reply *reply = &out[members[i]];
+        reply->cpu_ms = (cpu_ms() - before_ms) / (double)count;
+        reply->binary.suits_batches = true;
+        tfk_text_add_bytes(&reply->binary.code, code.heads[i].data, code.heads[i].size);
+        tfk_text_add_bytes(&reply->binary.code, code.common.data, code.common.size);
+        built = !code.heads[i].failed && !reply->binary.code.failed;
+    }
+    if (built) tfk_cache_write_batch(keys, count, &code);
+    tfk_release(tfk_wire_batch_code, &code);
+    return built;
+}
+
+void tfk_compile_batch(const tfk_build_requests *requests, tfk_build_reply *out) {
+    size_t missing[TFK_MAX_BATCH], count = 0;
+    for (size_t i = 0; i < requests->count; i++) {
+        out[i].cached = requests->count > 1 && find_cached(&requests->items[i], &out[i].binary);
+        if (!out[i].cached) missing[count++] = i;
+    }
+    if (count == 1) tfk_compile(&requests->items[missing[0]], &out[missing[0]]);
+    if (count < 2 || build_together(requests, missing, count, out)) return;
+    for (size_t i = 0; i < count; i++) {
+        tfk_release(tfk_wire_build_reply, &out[missing[i]]);
+        out[missing[i]].declined = true;
+    }
 }

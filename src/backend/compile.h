@@ -1,4 +1,4 @@
-/* Compiling one unit, as a plain call. The compile workers do nothing else. */
+/* Compiling one unit or a batch, as a plain call. The compile workers do nothing else. */
 #ifndef TFK_BACKEND_COMPILE_H
 #define TFK_BACKEND_COMPILE_H
 
@@ -16,6 +16,8 @@ typedef struct tfk_build_request {
     tfk_hash_text watched_stamp;
     tfk_device device;
     bool lists_headers; /* the request is only for those of the unit */
+    bool batchable;     /* the binary may come from a batch */
+    tfk_hash kin;       /* of all that the members of a batch must have in common */
     tfk_hash context;   /* of all that affects the binary, but for the source */
     tfk_hash key;       /* equal requests give equal binaries */
     /* The same, unless it is set to one for all sources that are equal once preprocessed. */
@@ -27,9 +29,23 @@ typedef struct tfk_build_reply {
     tfk_header_list headers;
     tfk_status status; /* may be a fault */
     bool cached;
+    bool declined; /* its batch failed, so it is still to be built */
+    double cpu_ms; /* of the worker itself, without any waiting; of a batch, an equal share */
 } tfk_build_reply;
 
-tfk_codec tfk_wire_build_request, tfk_wire_build_reply;
+/* What a compile worker is sent and answers. Several requests are batchable, and of one kin. */
+typedef struct tfk_build_requests {
+    tfk_build_request *items;
+    size_t count;
+} tfk_build_requests;
+
+typedef struct tfk_build_replies {
+    tfk_build_reply *items;
+    size_t count;
+} tfk_build_replies;
+
+tfk_codec tfk_wire_build_request, tfk_wire_build_reply, tfk_wire_build_requests,
+    tfk_wire_build_replies;
 
 /* Takes over `unit`, and zeroes it. `versions` is the hash of the text that tfk_name_compilers()
  * gives for the problem. Release the request with tfk_release(), after a failure too. */
@@ -43,5 +59,7 @@ tfk_status tfk_name_compilers(const tfk_device *device, const tfk_compilation *u
 /* Takes the binary from the cache, or builds it and puts it there. `out` starts zeroed. An outside
  * compiler writes to tfk_scratch_folder(), which no other build may be using. */
 void tfk_compile(const tfk_build_request *request, tfk_build_reply *out);
+/* The same for up to TFK_MAX_BATCH, with a reply for each. */
+void tfk_compile_batch(const tfk_build_requests *requests, tfk_build_reply *out);
 
 #endif

@@ -109,3 +109,38 @@ void tfk_cache_write(tfk_hash key, const tfk_binary *binary) {
     free(path);
     tfk_text_clear(&entry);
 }
+
+static tfk_hash member_key(tfk_hash key) {
+    tfk_hash_add_text(&key, "member");
+    return key;
+}
+
+/* A member's entry holds the key of the common part, and then its head. */
+bool tfk_cache_read_member(tfk_hash key, tfk_binary *binary) {
+    tfk_binary member = {0}, common = {0};
+    bool whole = tfk_cache_read(member_key(key), &member) && member.code.size >= sizeof key &&
+                 tfk_cache_read(*(tfk_hash *)memcpy(&key, member.code.data, sizeof key), &common);
+    if (whole) {
+        tfk_text_add_bytes(&binary->code, member.code.data + sizeof key,
+                           member.code.size - sizeof key);
+        tfk_text_add_bytes(&binary->code, common.code.data, common.code.size);
+        whole = !binary->code.failed;
+    }
+    if (!whole) tfk_text_clear(&binary->code);
+    tfk_release(tfk_wire_binary, &member);
+    tfk_release(tfk_wire_binary, &common);
+    return whole;
+}
+
+void tfk_cache_write_batch(const tfk_hash *keys, size_t count, const tfk_batch_code *code) {
+    const tfk_hash common = tfk_hash_of(code->common.data, code->common.size);
+    tfk_cache_write(common, &(tfk_binary){.code = code->common});
+    for (size_t i = 0; i < count; i++) {
+        tfk_binary member = {0};
+        tfk_text_add_bytes(&member.code, &common, sizeof common);
+        tfk_text_add_bytes(&member.code, code->heads[i].data, code->heads[i].size);
+        member.code.failed |= code->heads[i].failed;
+        tfk_cache_write(member_key(keys[i]), &member);
+        tfk_text_clear(&member.code);
+    }
+}

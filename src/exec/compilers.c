@@ -80,7 +80,8 @@ void tfk_compilers_clear(tfk_compilers *compilers) {
 static tfk_status enlist(tfk_compilers *compilers, tfk_build_request *request, bool urgent,
                          tfk_artifact **out, tfk_error *err) {
     tfk_artifact **link = &compilers->artifacts;
-    while (*link && !tfk_hash_equal((*link)->request.shared_key, request->shared_key))
+    while (*link && !(tfk_hash_equal((*link)->request.shared_key, request->shared_key) &&
+                      (*link)->request.batchable == request->batchable))
         link = &(*link)->next;
     if (!*link && (*link = malloc(sizeof **link))) {
         **link = (tfk_artifact){.request = *request, .deadline_ms = compilers->deadline_ms};
@@ -102,6 +103,7 @@ tfk_status tfk_compilers_request(tfk_compilers *compilers, tfk_compilation *unit
     if (!status && request.unit.entry_count &&
         tfk_sharing_key(&compilers->sharing, request.unit.source, &request.shared_key, NULL))
         tfk_hash_add(&request.shared_key, &request.context, sizeof request.context);
+    request.batchable = compilers->takes_batches;
     if (status) tfk_release(tfk_wire_build_request, &request);
     return status ? status : enlist(compilers, &request, urgent, out, err);
 }
@@ -140,28 +142,37 @@ void tfk_compilers_release(tfk_compilers *compilers, tfk_artifact *artifact) {
         drop(compilers, artifact);
 }
 
-/* The build goes back to wait for another worker. */
+/* The worker's first build goes back to wait for another. */
 static void withdraw(tfk_compilers *compilers, compiler *worker) {
     tfk_artifact *artifact = worker->building;
-    worker->building = NULL;
+    worker->building = artifact->companion;
+    artifact->companion = NULL;
     artifact->started = false;
     if (!artifact->users) drop(compilers, artifact);
 }
 
-/* The artifact has its reply. */
-static tfk_status settle(tfk_compilers *compilers, compiler *worker, tfk_error *err) {
+/* Only a compile of each by itself can show which member is to blame. */
+static void disband(tfk_compilers *compilers, compiler *worker) {
+    compilers->batching.failed_batches++;
+    for (; worker->building; withdraw(compilers, worker)) worker->building->solitary = true;
+}
+
+/* The worker's first artifact has its reply, after `compile_ms`. */
+static tfk_status settle(tfk_compilers *compilers, compiler *worker, double compile_ms,
+                         tfk_error *err) {
     tfk_artifact *artifact = worker->building;
     tfk_build_reply *reply = &artifact->reply;
     tfk_status status = TFK_OK;
     artifact->from_outside = tfk_take_blame(&reply->status);
-    if (artifact->from_outside && ++artifact->attempts < TFK_MAX_ATTEMPTS) {
+    artifact->solitary |= reply->declined;
+    if (reply->declined || (artifact->from_outside && ++artifact->attempts < TFK_MAX_ATTEMPTS)) {
         tfk_artifact_renew(artifact);
         withdraw(compilers, worker);
         return TFK_OK;
     }
     artifact->done = !reply->status || tfk_is_fault(reply->status);
     if (artifact->done) {
-        artifact->compile_ms = tfk_clock_ms() - worker->started_ms;
+        artifact->compile_ms = compile_ms;
         tfk_hash_add(&artifact->binary_hash, tfk_text_string(&reply->binary.code),
                      reply->binary.code.size);
         compilers->compile_ms += artifact->compile_ms;
@@ -171,6 +182,8 @@ static tfk_status settle(tfk_compilers *compilers, compiler *worker, tfk_error *
     }
     if (artifact->done && !artifact->internal) {
         ++*(reply->cached ? &compilers->cache_hits : &compilers->builds);
+        if (!reply->cached && !artifact->urgent)
+            tfk_batching_note_build(&compilers->batching, reply);
         if (!reply->status && !tfk_table_put(&compilers->binaries, artifact->binary_hash, 0))
             status = tfk_no_memory(err);
     }
@@ -188,20 +201,55 @@ static tfk_status settle_death(tfk_compilers *compilers, compiler *worker, tfk_e
     tfk_ending ending;
     tfk_worker_stop(&worker->worker, &ending);
     if (ending.never_started) return tfk_fail(err, TFK_UNAVAILABLE, "%s", ending.description);
+    if (artifact->companion) {
+        disband(compilers, worker);
+        return TFK_OK;
+    }
     artifact->reply.status =
         ending.from_outside ? tfk_blame_surroundings(TFK_FAULT(COMPILE)) : TFK_FAULT(COMPILE);
     tfk_text_printf(&artifact->reply.binary.log, "the compiler %s", ending.description);
-    return settle(compilers, worker, err);
+    return settle(compilers, worker, tfk_clock_ms() - worker->started_ms, err);
 }
 
 static tfk_status settle_overdue(tfk_compilers *compilers, compiler *worker, tfk_error *err) {
     tfk_build_reply *reply = &worker->building->reply;
     tfk_worker_stop(&worker->worker, NULL);
+    if (worker->building->companion) {
+        disband(compilers, worker);
+        return TFK_OK;
+    }
     tfk_error cause;
     reply->status =
         tfk_overdue(worker->building->deadline_ms, true, &reply->binary.figures, &cause);
     tfk_text_add(&reply->binary.log, cause.message);
-    return settle(compilers, worker, err);
+    return settle(compilers, worker, tfk_clock_ms() - worker->started_ms, err);
+}
+
+static tfk_status settle_replies(tfk_compilers *compilers, compiler *worker,
+                                 tfk_build_replies *replies, tfk_error *err) {
+    size_t compiled = 0, declined = 0;
+    for (size_t i = 0; i < replies->count; i++) {
+        compiled += !replies->items[i].cached;
+        declined += replies->items[i].declined;
+    }
+    double spent_ms = tfk_clock_ms() - worker->started_ms;
+    compilers->batching.failed_batches += declined > 0;
+    if (declined) compilers->compile_ms += spent_ms;
+    if (!declined && compiled > 1) {
+        compilers->batching.good_batches++;
+        compilers->batched_builds += compiled;
+    }
+    tfk_status status = TFK_OK;
+    for (tfk_build_reply *reply = replies->items; worker->building; reply++) {
+        double share_ms = !compiled       ? spent_ms / (double)replies->count
+                          : reply->cached ? 0
+                                          : spent_ms / (double)compiled;
+        worker->building->reply = *reply;
+        *reply = (tfk_build_reply){0};
+        tfk_status settled = settle(compilers, worker, share_ms, status ? NULL : err);
+        if (!status) status = settled;
+    }
+    return status;
 }
 
 static tfk_artifact *next_to_build(const tfk_compilers *compilers) {
@@ -214,6 +262,50 @@ static tfk_artifact *next_to_build(const tfk_compilers *compilers) {
     return oldest;
 }
 
+static bool can_join_batch(const tfk_artifact *artifact) {
+    return artifact->request.batchable && !artifact->urgent && !artifact->solitary &&
+           !artifact->started && !artifact->done;
+}
+
+/* Writes `first` and those that are to be compiled with it, and returns how many they are. */
+static size_t choose_batch(tfk_compilers *compilers, tfk_artifact *first, tfk_artifact **batch) {
+    size_t waiting = 0, count = 0;
+    batch[count++] = first;
+    if (!can_join_batch(first)) return count;
+    for (const tfk_artifact *other = first; other; other = other->next)
+        waiting += can_join_batch(other);
+    size_t size =
+        tfk_batching_size(&compilers->batching, waiting, compilers->jobs, compilers->deadline_ms);
+    for (tfk_artifact *other = first->next; other && count < size; other = other->next) {
+        if (can_join_batch(other) && tfk_hash_equal(other->request.kin, first->request.kin))
+            batch[count++] = other;
+    }
+    return count;
+}
+
+static tfk_status assign(tfk_compilers *compilers, compiler *worker, tfk_artifact *const *batch,
+                         size_t count, tfk_error *err) {
+    tfk_build_request requests[TFK_MAX_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        requests[i] = batch[i]->request;
+        requests[i].watched = compilers->watched;
+        requests[i].watched_stamp = compilers->watched_stamp;
+    }
+    /* A worker that is gone shows as one when its reply is due. */
+    tfk_status sent = tfk_channel_send(worker->worker.channel, tfk_wire_build_requests,
+                                       &(tfk_build_requests){requests, count}, err);
+    if (sent == TFK_NO_MEMORY) return sent;
+    for (size_t i = 0; i < count; i++) {
+        batch[i]->started = true;
+        batch[i]->companion = i + 1 < count ? batch[i + 1] : NULL;
+    }
+    worker->building = batch[0];
+    worker->started_ms = tfk_clock_ms();
+    worker->woken_ms = 0;
+    worker->vigil = (tfk_vigil){0};
+    return TFK_OK;
+}
+
 static tfk_status hand_out(tfk_compilers *compilers, tfk_error *err) {
     for (compiler *worker = compilers->workers; worker < compilers->workers + compilers->jobs;
          worker++) {
@@ -221,18 +313,9 @@ static tfk_status hand_out(tfk_compilers *compilers, tfk_error *err) {
         tfk_artifact *artifact = next_to_build(compilers);
         if (!artifact) break;
         if (!worker->worker.running) TFK_TRY(start_worker(compilers, worker, err));
-        tfk_build_request request = artifact->request;
-        request.watched = compilers->watched;
-        request.watched_stamp = compilers->watched_stamp;
-        /* A worker that is gone shows as one when its reply is due. */
-        tfk_status sent =
-            tfk_channel_send(worker->worker.channel, tfk_wire_build_request, &request, err);
-        if (sent == TFK_NO_MEMORY) return sent;
-        artifact->started = true;
-        worker->building = artifact;
-        worker->started_ms = tfk_clock_ms();
-        worker->woken_ms = 0;
-        worker->vigil = (tfk_vigil){0};
+        tfk_artifact *batch[TFK_MAX_BATCH];
+        size_t count = choose_batch(compilers, artifact, batch);
+        TFK_TRY(assign(compilers, worker, batch, count, err));
     }
     return TFK_OK;
 }
@@ -253,11 +336,13 @@ static tfk_status take_in(tfk_compilers *compilers, compiler *worker, bool reada
             tfk_vigil_is_overdue(&worker->vigil, worker->started_ms, worker->building->deadline_ms);
         return overdue ? settle_overdue(compilers, worker, err) : TFK_OK;
     }
-
-    tfk_status status = tfk_channel_receive(worker->worker.channel, tfk_wire_build_reply,
-                                            &worker->building->reply, err);
+    tfk_build_replies replies = {0};
+    tfk_status status =
+        tfk_channel_receive(worker->worker.channel, tfk_wire_build_replies, &replies, err);
     if (status == TFK_IO) return settle_death(compilers, worker, err);
-    return status ? status : settle(compilers, worker, err);
+    if (!status) status = settle_replies(compilers, worker, &replies, err);
+    tfk_release(tfk_wire_build_replies, &replies);
+    return status;
 }
 
 size_t tfk_compilers_descriptors(const tfk_compilers *compilers, struct pollfd *out, size_t room) {
@@ -300,15 +385,20 @@ void tfk_compilers_pause(tfk_compilers *compilers, bool paused) {
     compilers->paused_since_ms = paused ? now_ms : 0;
 }
 
+static bool is_awaited(const tfk_artifact *batch) {
+    while (batch && !batch->users) batch = batch->companion;
+    return batch;
+}
+
 void tfk_compilers_abandon(tfk_compilers *compilers) {
     for (int pass = 0; pass < 2; pass++) {
         for (compiler *worker = compilers->workers; worker < compilers->workers + compilers->jobs;
              worker++) {
-            if (!worker->building || worker->building->users) continue;
+            if (!worker->building || is_awaited(worker->building)) continue;
             tfk_worker_begin_stop(&worker->worker);
             if (pass == 0) continue;
             tfk_worker_stop(&worker->worker, NULL);
-            withdraw(compilers, worker);
+            while (worker->building) withdraw(compilers, worker);
         }
     }
 }

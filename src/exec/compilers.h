@@ -6,6 +6,7 @@
 
 #include "backend/compile.h"
 #include "base/table.h"
+#include "exec/batching.h"
 #include "exec/deadline.h"
 #include "exec/worker.h"
 #include "problem/source/sharing.h"
@@ -18,6 +19,8 @@ typedef struct tfk_artifact {
     double deadline_ms;
     bool internal; /* the tuner's own, and left out of the counts */
     bool urgent, started, done;
+    bool solitary;                  /* a batch with it has failed */
+    struct tfk_artifact *companion; /* the next in the batch that is being built */
     int attempts;
 
     /* Once done. */
@@ -30,7 +33,7 @@ typedef struct tfk_artifact {
 typedef struct tfk_compilers {
     struct tfk_compiler {
         tfk_worker worker;
-        tfk_artifact *building;
+        tfk_artifact *building; /* and its companions */
         double started_ms;
         double woken_ms; /* 0 unless this build has been paused */
         tfk_vigil vigil;
@@ -47,10 +50,12 @@ typedef struct tfk_compilers {
     tfk_hash_text watched_stamp;
     tfk_artifact *artifacts; /* oldest first */
     size_t failures_kept;
+    bool takes_batches; /* for the requests that are made from now on */
+    tfk_batching batching;
     double paused_since_ms; /* 0 while working */
 
     double compile_ms;
-    size_t builds, cache_hits;
+    size_t builds, batched_builds, cache_hits;
     tfk_table binaries;
 } tfk_compilers;
 

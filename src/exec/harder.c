@@ -254,7 +254,11 @@ tfk_status tfk_runner_vet(tfk_executor *executor, const tfk_index *points, size_
                                           runner->rounding_error, err)
                         : tfk_no_memory(err);
     }
+    /* Whatever wins has thus passed with the very binary that a program will get. */
+    bool took_batches = runner->compilers.takes_batches;
+    runner->compilers.takes_batches = false;
     if (!status) status = hold_checks(&self, checks, err);
+    runner->compilers.takes_batches = took_batches;
     tfk_exam_drop_jobs(&self);
     free(self.entrants);
     return status;

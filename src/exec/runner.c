@@ -153,6 +153,8 @@ static tfk_status start_up(tfk_runner *runner, const tfk_size *size,
     measurer->own_processes = 1 + (compile_on_device ? runner->compilers.jobs : 0);
     TFK_TRY(tfk_host_data_write_inputs(&runner->data, err));
     runner->executor.reference = classify_reference(runner);
+    runner->compilers.takes_batches = settings->batches && measurer->backend->compile_batch &&
+                                      runner->executor.reference != TFK_REFERENCE_NONE;
     TFK_TRY(tfk_measurer_choose_device(measurer, settings->device, err));
     TFK_TRY(tfk_spare_open(settings->spare, measurer, err));
     tfk_instance_set_watch(runner->instance, tfk_runner_watch(settings));
@@ -215,6 +217,7 @@ static tfk_status statistics(tfk_executor *self, tfk_figures *out, tfk_error *er
         {"device_idle_ms", fmax(0, tfk_clock_ms() - runner->queue.created_ms - busy_ms)},
         {"jobs", (double)runner->compilers.jobs},
         {"builds", (double)runner->compilers.builds},
+        {"batched_builds", (double)runner->compilers.batched_builds},
         {"cache_hits", (double)runner->compilers.cache_hits},
         {"distinct_binaries", (double)runner->compilers.binaries.count},
         {"worker_restarts", (double)(runner->main.restarts + runner->foreign.restarts)},
@@ -262,7 +265,9 @@ tfk_status tfk_runner_create(const tfk_problem *problem, const tfk_size *size,
     executor->instance = runner->instance;
     executor->space = tfk_instance_space(runner->instance);
     executor->device = runner->main.device;
-    executor->deep_window = runner->queue.one_at_a_time ? 1 : 3 * runner->compilers.jobs + 2;
+    /* For each worker: a batch that it compiles, one that waits for it, and some for the device. */
+    size_t depth = runner->compilers.takes_batches ? 2 * TFK_MAX_BATCH + 2 : 3;
+    executor->deep_window = runner->queue.one_at_a_time ? 1 : depth * runner->compilers.jobs + 2;
     executor->shallow_window = runner->compilers.jobs + 1;
     executor->device_count = 1;
     return TFK_OK;

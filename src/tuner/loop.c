@@ -8,6 +8,7 @@
 #include "search/counters/model.h"
 
 enum { TICK_MS = 100, SHORTEST_PHASE = 20, STRAGGLER_MS = 1000, STRAGGLER_FACTOR = 4 };
+enum { SHORT_SEARCH_MS = 30000 };
 
 /* The position of a point that is claimed but not finished. */
 static const size_t unfinished = SIZE_MAX - 1;
@@ -146,10 +147,18 @@ static void pass_note_on(void *loop, const char *message) {
     tfk_loop_announce(loop, TFK_EVENT_NOTE, message);
 }
 
-/* Every trial in flight is one that the searcher chose without knowing the others' results. */
+static bool may_end_soon(const tfk_loop *loop) {
+    return loop->campaign->settings.budget.target_ms > 0 ||
+           (loop->deadline_ms > 0 && loop->deadline_ms - tfk_clock_ms() < SHORT_SEARCH_MS);
+}
+
+/* Every trial in flight is one that the searcher chose without knowing the others' results, and one
+ * that is lost if the search is cut off. */
 static size_t choose_window(const tfk_loop *loop) {
     if (loop->campaign->settings.window > 0) return (size_t)loop->campaign->settings.window;
-    return tfk_loop_learns(loop) ? loop->executor->shallow_window : loop->executor->deep_window;
+    size_t deep = loop->executor->deep_window, shallow = loop->executor->shallow_window;
+    if (tfk_loop_learns(loop)) return shallow;
+    return may_end_soon(loop) && deep > 3 * shallow ? 3 * shallow : deep;
 }
 
 tfk_status tfk_loop_start(tfk_loop *loop, const tfk_recording *priors, size_t prior_count,

@@ -31,18 +31,22 @@ const char *__asan_default_options(void) {
 }
 #endif
 
-static bool answer(const tfk_build_request *request) {
+/* Only a back end that does not generate has batches. */
+static bool answer(const tfk_build_requests *requests) {
+    const tfk_build_request *request = requests->items;
     const tfk_backend *backend = tfk_backend_for(request->unit.language);
     bool generates = !request->named_count && !request->lists_headers &&
                      tfk_backend_generates(backend, &request->device);
     if (generates) tfk_generator_start(backend);
-    tfk_build_reply reply = {0};
+    tfk_build_reply replies[TFK_MAX_BATCH] = {0}, *first = replies;
     tfk_require_mark(tfk_scratch_folder());
-    tfk_compile(request, &reply);
-    if (reply.status) tfk_require_mark(tfk_scratch_folder());
-    if (generates && !reply.status && !reply.cached) tfk_generator_run(request, &reply.binary.code);
-    tfk_status status = tfk_channel_send(TFK_CHANNEL_FD, tfk_wire_build_reply, &reply, NULL);
-    tfk_release(tfk_wire_build_reply, &reply);
+    tfk_compile_batch(requests, replies);
+    if (first->status) tfk_require_mark(tfk_scratch_folder());
+    if (generates && !first->status && !first->cached)
+        tfk_generator_run(request, &first->binary.code);
+    tfk_status status = tfk_channel_send(TFK_CHANNEL_FD, tfk_wire_build_replies,
+                                         &(tfk_build_replies){replies, requests->count}, NULL);
+    for (size_t i = 0; i < requests->count; i++) tfk_release(tfk_wire_build_reply, &replies[i]);
     return status == TFK_OK;
 }
 
@@ -55,10 +59,10 @@ static void compile(const char *run_folder, const char *warm_backend) {
     if (backend && backend->warm_compiler) backend->warm_compiler();
     tfk_nursery_serve();
     tfk_supervise(run_folder);
-    tfk_build_request request = {0};
-    while (!tfk_channel_receive(TFK_CHANNEL_FD, tfk_wire_build_request, &request, NULL) &&
-           answer(&request))
-        tfk_release(tfk_wire_build_request, &request);
+    tfk_build_requests requests = {0};
+    while (!tfk_channel_receive(TFK_CHANNEL_FD, tfk_wire_build_requests, &requests, NULL) &&
+           answer(&requests))
+        tfk_release(tfk_wire_build_requests, &requests);
 }
 
 static void measure(void) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backend/build.h"
+#include "backend/cuda/batch.h"
 #include "backend/cuda/cuda.h"
 #include "backend/cuda/precompiled.h"
 #include "backend/cuda/prune.h"
@@ -105,6 +106,10 @@ static bool includes_cub(const tfk_compilation *build) {
     return found;
 }
 
+static bool may_be_minimal(const tfk_nvrtc *nvrtc, const tfk_compilation *build) {
+    return nvrtc->version >= FIRST_WITH_MINIMAL && !learnt.no_minimal && !includes_cub(build);
+}
+
 /* Whether an error names something that -minimal omits, or lies in a library that may need it. */
 static bool misses_declarations(const char *log) {
     static const char *const signs[] = {"\"cuda",      "\"CUDA",     "\"CU",     "\"tex",
@@ -136,22 +141,25 @@ static tfk_status compile_once(const tfk_nvrtc *nvrtc, const tfk_compilation *bu
                                const char *architecture, const char *source, tfk_binary *binary,
                                bool *again, tfk_error *err) {
     tfk_strings options = {0};
-    tfk_text rewritten = {0};
+    tfk_precompiled_source parts = {0};
     gather_options(nvrtc, build, architecture, &options);
     const char *expected = expected_name(build);
     shortcuts taken = {.precompiled =
-                           tfk_precompiled_use(nvrtc, build, source, &options, &rewritten),
+                           tfk_precompiled_rewrite(nvrtc, build, source, &options, &parts),
                        .entry = expected};
-    taken.minimal = nvrtc->version >= FIRST_WITH_MINIMAL && !learnt.no_minimal &&
-                    !taken.precompiled && !includes_cub(build);
+    taken.minimal = !taken.precompiled && may_be_minimal(nvrtc, build);
+    if (taken.precompiled) {
+        tfk_precompiled_add_options(&parts, &options);
+        tfk_text_add(&parts.preamble, tfk_text_string(&parts.remainder));
+        options.failed |= parts.preamble.failed || parts.remainder.failed;
+        source = parts.preamble.data;
+    }
     if (taken.minimal) tfk_strings_add(&options, "-minimal");
     if (taken.entry) tfk_strings_adopt(&options, tfk_format("-Xptxas=--entry=%s", expected));
-    options.failed |= rewritten.failed;
-    tfk_status status = tfk_nvrtc_run(nvrtc, taken.precompiled ? rewritten.data : source, &options,
-                                      build, binary, err);
+    tfk_status status = tfk_nvrtc_run(nvrtc, source, &options, build, binary, err);
     *again = should_retry(&taken, expected, status, binary);
     tfk_strings_clear(&options);
-    tfk_text_clear(&rewritten);
+    tfk_precompiled_clear(&parts);
     return status;
 }
 
@@ -175,6 +183,60 @@ tfk_status tfk_cuda_compile(const tfk_device *device, const tfk_compilation *bui
         snprintf(learnt.lowered, sizeof learnt.lowered, "%s", first_linker_name(binary));
     }
     return tfk_build_blame(status, &binary->log, "__nv_name_map", err);
+}
+
+/* The linker's name that the unit's kernel is likely to get once it is `renamed`, or NULL. */
+static char *expected_new_name(const tfk_compilation *build, const char *renamed) {
+    const char *entry = build->entries[0].name, *expected = expected_name(build);
+    if (!expected) return NULL;
+    if (strcmp(expected, entry) == 0) return strdup(renamed);
+    /* C++ writes a name after its length. */
+    char mangled[sizeof learnt.entry + 8];
+    int length = snprintf(mangled, sizeof mangled, "_Z%zu%s", strlen(entry), entry);
+    return starts_with(expected, mangled)
+               ? tfk_format("_Z%zu%s%s", strlen(renamed), renamed, expected + length)
+               : NULL;
+}
+
+static bool run_batch(const tfk_nvrtc *nvrtc, const tfk_compilation *const *units,
+                      const tfk_cuda_batch *batch, tfk_strings *options, tfk_binary *binary) {
+    tfk_entry entries[TFK_MAX_BATCH];
+    const tfk_compilation joined = {.entries = entries, .entry_count = batch->kernels.count};
+    tfk_strings expected = {0};
+    for (size_t i = 0; i < joined.entry_count; i++) {
+        entries[i] = (tfk_entry){.name = batch->kernels.items[i]};
+        tfk_strings_adopt(&expected, expected_new_name(units[i], entries[i].name));
+    }
+    if (!batch->precompiled && may_be_minimal(nvrtc, units[0]))
+        tfk_strings_add(options, "-minimal");
+    for (size_t i = 0; i < expected.count && !expected.failed; i++)
+        tfk_strings_adopt(options, tfk_format("-Xptxas=--entry=%s", expected.items[i]));
+    bool built = !tfk_nvrtc_run(nvrtc, batch->source.data, options, &joined, binary, NULL) &&
+                 binary->suits_batches && !binary->code.failed;
+    for (size_t i = 0; i < expected.count && !expected.failed && built; i++)
+        built = strcmp(expected.items[i],
+                       tfk_cuda_linker_name(binary->code.data, entries[i].name)) == 0;
+    tfk_strings_clear(&expected);
+    return built;
+}
+
+bool tfk_cuda_compile_batch(const tfk_device *device, const tfk_compilation *const *units,
+                            size_t count, tfk_batch_code *code) {
+    const char *architecture = architecture_of(device, units[0]);
+    const tfk_nvrtc *nvrtc;
+    if (uses_nvcc(units[0]) || tfk_nvrtc_choose(architecture, device->driver, &nvrtc, NULL))
+        return false;
+    tfk_strings options = {0};
+    tfk_cuda_batch batch = {0};
+    tfk_binary binary = {0};
+    gather_options(nvrtc, units[0], architecture, &options);
+    bool built = tfk_cuda_batch_join(nvrtc, units, count, &options, &batch) &&
+                 run_batch(nvrtc, units, &batch, &options, &binary);
+    if (built) tfk_cuda_batch_split(&batch, units, &binary.code, code);
+    tfk_release(tfk_wire_binary, &binary);
+    tfk_cuda_batch_clear(&batch);
+    tfk_strings_clear(&options);
+    return built;
 }
 
 void tfk_cuda_warm_compiler(void) {

@@ -146,6 +146,7 @@ const tfk_backend tfk_backend_cuda = {
     .list_headers = tfk_cuda_list_headers,
     .warm_compiler = tfk_cuda_warm_compiler,
     .compile = tfk_cuda_compile,
+    .compile_batch = tfk_cuda_compile_batch,
     .open = open_session,
     .close = close_session,
     .allocate = allocate,

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/cuda/ptx.h"
 #include "backend/cuda/toolkit.h"
 #include "backend/library.h"
 
@@ -113,7 +114,7 @@ void tfk_nvrtc_add_own_options(const tfk_nvrtc *nvrtc, tfk_strings *options) {
     if (nvrtc->version >= FIRST_WITH_CACHE) tfk_strings_add(options, "--no-cache");
 }
 
-/* Appends the log or the cubin, and returns its size. */
+/* Appends the log, the PTX or the cubin, and returns its size. */
 static size_t fetch(void *program, int (*get_size)(void *, size_t *), int (*get)(void *, char *),
                     tfk_text *out) {
     size_t size = 0;
@@ -123,6 +124,14 @@ static size_t fetch(void *program, int (*get_size)(void *, size_t *), int (*get)
     if (bytes && size && get(program, bytes) == 0) tfk_text_add_bytes(out, bytes, size);
     free(bytes);
     return size;
+}
+
+static bool kernels_stand_alone(const tfk_nvrtc *nvrtc, void *program) {
+    tfk_text ptx = {0};
+    if (nvrtc->nvrtcGetPTX) fetch(program, nvrtc->nvrtcGetPTXSize, nvrtc->nvrtcGetPTX, &ptx);
+    bool alone = tfk_ptx_kernels_stand_alone(tfk_text_string(&ptx));
+    tfk_text_clear(&ptx);
+    return alone;
 }
 
 tfk_status tfk_nvrtc_run(const tfk_nvrtc *nvrtc, const char *source, const tfk_strings *options,
@@ -153,6 +162,8 @@ tfk_status tfk_nvrtc_run(const tfk_nvrtc *nvrtc, const char *source, const tfk_s
             status = tfk_fail(err, TFK_INVALID,
                               "NVRTC made no machine code; target sm_XX, not compute_XX");
     }
+    /* A warning could not be told from those of a batch's other members. */
+    binary->suits_batches = !status && !log->size && kernels_stand_alone(nvrtc, program);
     nvrtc->nvrtcDestroyProgram(&program);
     return status;
 }

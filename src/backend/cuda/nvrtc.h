@@ -4,7 +4,7 @@
 
 #include "backend/backend.h"
 
-/* Those that are optional came with precompiled headers, in 12.8. */
+/* Only shortcuts need those that are optional. Precompiled headers came in 12.8. */
 #define NVRTC_FUNCTIONS(F)                                                                         \
     F(nvrtcVersion, false, int *, int *)                                                           \
     F(nvrtcGetNumSupportedArchs, false, int *)                                                     \
@@ -19,6 +19,8 @@
     F(nvrtcGetProgramLog, false, void *, char *)                                                   \
     F(nvrtcGetCUBINSize, false, void *, size_t *)                                                  \
     F(nvrtcGetCUBIN, false, void *, char *)                                                        \
+    F(nvrtcGetPTXSize, true, void *, size_t *)                                                     \
+    F(nvrtcGetPTX, true, void *, char *)                                                           \
     F(nvrtcSetPCHHeapSize, true, size_t)
 
 typedef struct tfk_nvrtc {

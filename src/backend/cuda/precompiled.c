@@ -125,8 +125,9 @@ static size_t obtain_header(const recipe *self, char **path) {
     return failed ? 0 : tfk_shared_headers_obtain(&order, path);
 }
 
-bool tfk_precompiled_use(const tfk_nvrtc *nvrtc, const tfk_compilation *build, const char *source,
-                         tfk_strings *options, tfk_text *rewritten) {
+bool tfk_precompiled_rewrite(const tfk_nvrtc *nvrtc, const tfk_compilation *build,
+                             const char *source, const tfk_strings *options,
+                             tfk_precompiled_source *out) {
     if (nvrtc != prepared) return false;
     tfk_prologue top;
     /* NVRTC has no folders but those in the options, so any other header is the toolkit's. */
@@ -135,14 +136,25 @@ bool tfk_precompiled_use(const tfk_nvrtc *nvrtc, const tfk_compilation *build, c
     char *path = NULL;
     size_t blocks = wanted.blocks ? obtain_header(&wanted, &path) : 0;
     if (blocks) {
-        add_preamble(&top, blocks, rewritten);
-        add_remainder(&top, blocks, rewritten);
-        tfk_strings_adopt(options, tfk_format("--use-pch=%s", path));
-        tfk_strings_add(options, "--pch-messages=false");
+        add_preamble(&top, blocks, &out->preamble);
+        add_remainder(&top, blocks, &out->remainder);
+        out->header = path;
+    } else {
+        free(path);
     }
-    free(path);
     tfk_prologue_clear(&top);
     return blocks > 0;
+}
+
+void tfk_precompiled_add_options(const tfk_precompiled_source *source, tfk_strings *options) {
+    tfk_strings_adopt(options, tfk_format("--use-pch=%s", source->header));
+    tfk_strings_add(options, "--pch-messages=false");
+}
+
+void tfk_precompiled_clear(tfk_precompiled_source *source) {
+    tfk_text_clear(&source->preamble);
+    tfk_text_clear(&source->remainder);
+    free(source->header);
 }
 
 bool tfk_precompiled_was_refused(const char *log) {

@@ -46,13 +46,13 @@ tfk_status tfk_points_from_json(const tfk_space *space, const json_t *json, size
 }
 
 json_t *tfk_runner_settings_to_json(const tfk_runner_settings *settings) {
-    return json_pack("{ss? ss? sI sI sf sf si sb sb sb sb}", "backend", settings->backend, "device",
-                     settings->device, "jobs", (json_int_t)settings->jobs, "repeats",
+    return json_pack("{ss? ss? sI sI sf sf si sb sb sb sb sb}", "backend", settings->backend,
+                     "device", settings->device, "jobs", (json_int_t)settings->jobs, "repeats",
                      (json_int_t)settings->repeats, "timeout_ms", settings->timeout_ms,
                      "compile_timeout_ms", settings->compile_timeout_ms, "cache_state",
                      settings->cache_state, "share_device", settings->share_device, "energy",
                      settings->energy, "time_all", settings->time_all, "unchecked",
-                     settings->unchecked);
+                     settings->unchecked, "batches", settings->batches);
 }
 
 tfk_runner_settings tfk_runner_settings_from_json(const json_t *json) {
@@ -68,5 +68,6 @@ tfk_runner_settings tfk_runner_settings_from_json(const json_t *json) {
         .energy = tfk_json_get_bool(json, "energy"),
         .time_all = tfk_json_get_bool(json, "time_all"),
         .unchecked = tfk_json_get_bool(json, "unchecked"),
+        .batches = tfk_json_get_bool(json, "batches"),
     };
 }

@@ -1,0 +1,31 @@
+#include "exec/batching.h"
+
+#include <math.h>
+
+enum {
+    /* So about one batch in this many is lost to a member. */
+    RISK = 10,
+    FAILURES_TO_GIVE_UP = 3,
+};
+
+/* The last batches leave cores idle for about this long, and an interrupt loses as much. */
+static const double longest_ms = 3000;
+
+size_t tfk_batching_size(tfk_batching *self, size_t waiting, size_t jobs, double deadline_ms) {
+    if (!self->fit || self->failed_batches >= self->good_batches + FAILURES_TO_GIVE_UP) return 1;
+    /* Dividing anew at each turn would end in many small batches. */
+    if (!self->turns_left || self->share < waiting / jobs) {
+        self->share = waiting / jobs;
+        self->turns_left = jobs;
+    }
+    self->turns_left--;
+    double by_risk = (double)(1 + self->fit) / (double)(1 + RISK * self->unfit);
+    double by_time = fmin(longest_ms, deadline_ms / 4) * (double)self->fit / self->fit_cpu_ms;
+    return (size_t)fmax(1, fmin(fmin(by_risk, by_time), fmin((double)self->share, TFK_MAX_BATCH)));
+}
+
+void tfk_batching_note_build(tfk_batching *self, const tfk_build_reply *reply) {
+    bool fit = !reply->status && reply->binary.suits_batches;
+    ++*(fit ? &self->fit : &self->unfit);
+    if (fit) self->fit_cpu_ms += reply->cpu_ms;
+}
