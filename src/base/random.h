@@ -20,8 +20,14 @@ static inline tfk_random tfk_random_seeded(uint64_t seed) {
     return (tfk_random){tfk_mix(seed + 1)};
 }
 
+/* As if tfk_random_bits() had been called so many times. */
+static inline void tfk_random_skip(tfk_random *random, uint64_t calls) {
+    random->state += calls * 0x9e3779b97f4a7c15U;
+}
+
 static inline uint64_t tfk_random_bits(tfk_random *random) {
-    return tfk_mix(random->state += 0x9e3779b97f4a7c15U);
+    tfk_random_skip(random, 1);
+    return tfk_mix(random->state);
 }
 
 /* Uniform in [0, bound); the bound must be positive. */

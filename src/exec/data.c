@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/linux.h"
+#include "base/parallel.h"
 #include "exec/caller.h"
 #include "problem/awkward.h"
 #include "problem/evaluate.h"
@@ -148,6 +149,11 @@ bool tfk_host_data_may_be_half(const tfk_host_data *data) {
     return false;
 }
 
+/* Many pages in one call cost far less than a fault for each. */
+static void populate(void *start, size_t offset, size_t size) {
+    madvise((char *)start + offset, size, MADV_POPULATE_WRITE);
+}
+
 tfk_status tfk_host_data_write_inputs(tfk_host_data *data, tfk_error *err) {
     for (size_t i = 0; i < data->argument_count; i++) {
         tfk_declaration *declared = &data->arguments[i];
@@ -155,8 +161,7 @@ tfk_status tfk_host_data_write_inputs(tfk_host_data *data, tfk_error *err) {
         /* A worker fills constant buffers itself. */
         if (data->written ? declared->is_random : !declared->is_constant && !declared->attached) {
             char *start = tfk_host_data_at(data, i, TFK_PLACE_START);
-            /* All pages in one call cost far less than a fault for each. */
-            madvise(start, declared->size, MADV_POPULATE_WRITE);
+            if (!data->version) tfk_work_in_stretches(declared->size, populate, start);
             TFK_TRY(tfk_draw_fill(data->instance, i, &data->draw, start, err));
         }
         if (declared->compared && tfk_instance_has_expected(data->instance, i)) {

@@ -49,6 +49,9 @@ static tfk_status establish(tfk_runner *runner, tfk_job *job, bool patient, tfk_
 /* Sets `failure` unless the job runs. If `as_reference`, its run is the reference's. */
 static tfk_status try_job(tfk_runner *runner, tfk_job *job, bool as_reference,
                           tfk_response *failure, tfk_error *err) {
+    /* The inputs can travel while it compiles. */
+    if (!tfk_job_is_built(job))
+        TFK_TRY(tfk_measurer_make_ready(&runner->main, TFK_BENCH_CHECKING, err));
     TFK_TRY(tfk_job_await(job, failure, err));
     if (failure->status) return TFK_OK;
     TFK_TRY(as_reference

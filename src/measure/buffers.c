@@ -9,7 +9,7 @@
 #include "measure/inspect.h"
 
 /* A multiple of the page size, and so of any alignment that a device asks for. */
-enum { GUARD_BYTES = 1 << 14, ASSUMED_CACHE_BYTES = 64 << 20 };
+enum { GUARD_BYTES = 1 << 14, ASSUMED_CACHE_BYTES = 64 << 20, SMALL_PART_OF_MEMORY = 32 };
 
 uint64_t tfk_poison_of(tfk_element element) {
     /* All but the top bit set is a quiet NaN in every format; a payload, where there is room, tells
@@ -191,6 +191,16 @@ static tfk_status make_texture(tfk_bench *bench, tfk_slot *slot, tfk_error *err)
     return status;
 }
 
+/* An input that is only read must still be laid again after some checks. A GPU copies it hundreds
+ * of times faster than it is sent, but a copy must not take the room of anything that is needed. */
+static bool has_room_for_inputs(const tfk_bench *bench) {
+    size_t total = 0;
+    for (size_t i = 0; i < bench->setup.argument_count; i++)
+        total += bench->setup.arguments[i].size;
+    return bench->setup.mode == TFK_BENCH_CHECKING && !tfk_device_is_cpu(&bench->device) &&
+           total <= (size_t)bench->device.memory_bytes / SMALL_PART_OF_MEMORY;
+}
+
 static tfk_status make_buffer(tfk_bench *bench, tfk_slot *slot, tfk_error *err) {
     if (slot->borrowed) {
         void *handle = slot->declared->attached;
@@ -205,7 +215,9 @@ static tfk_status make_buffer(tfk_bench *bench, tfk_slot *slot, tfk_error *err) 
     }
     if (slot->access == TFK_ACCESS_SCRATCH) return TFK_OK;
     TFK_TRY(allocate(bench, slot, GUARD_BYTES, &slot->live.memory, err));
-    if (slot->declared->is_constant || slot->access == TFK_ACCESS_READ) return TFK_OK;
+    if (slot->declared->is_constant ||
+        (slot->access == TFK_ACCESS_READ && !has_room_for_inputs(bench)))
+        return TFK_OK;
     TFK_TRY(tfk_slot_allocate(bench, slot, &slot->start, err));
     return tfk_slot_upload(bench, slot, TFK_PLACE_START, &slot->start, err);
 }

@@ -6,10 +6,13 @@
 #include "base/stats.h"
 #include "measure/candidate.h"
 
-enum { MIN_SAMPLES = 3, MAX_SAMPLES = 7, MIN_ROUNDS = 7, MAX_ROUNDS = 41, MAX_RETAKES = 2 };
+enum { MIN_SAMPLES = 3, MAX_SAMPLES = 7, MAX_RETAKES = 2 };
+enum { MIN_ROUNDS = 7, ROUNDS_TO_SETTLE = 11, MAX_ROUNDS = 41 };
 
 static const double batch_target_ms = 0.1;
 static const double trial_budget_ms = 250;
+/* The finals count 0.2 % either way as a tie, so they need no time more exactly than that. */
+static const double exact_enough = 0.004, clearly_behind = 0.02;
 /* Below this, a cold first run can be mostly the launch itself. */
 static const double short_run_ms = 0.25;
 
@@ -138,11 +141,36 @@ tfk_status tfk_measure_trial(tfk_bench *bench, tfk_candidate *candidate, double 
     return tfk_figures_set(&candidate->figures, "timing_ms", tfk_clock_ms() - checked_ms, err);
 }
 
-static bool enough_rounds(const tfk_bench *bench, size_t rounds, double spent_ms, bool briefly) {
-    size_t repeats = bench->setup.repeats;
-    if (rounds < MIN_SAMPLES || (rounds < repeats && !briefly)) return false;
+static void find_interval(const tfk_response *turns, size_t place, size_t count, double *low,
+                          double *high) {
+    double own[MAX_ROUNDS];
+    size_t rounds = turns->sample_count / count;
+    for (size_t round = 0; round < rounds; round++)
+        own[round] = turns->samples_ms[round * count + place];
+    tfk_sort(own, rounds);
+    tfk_median_interval(own, rounds, low, high);
+}
+
+/* Whether the median of each candidate is known exactly enough, or is known to lose. */
+static bool order_is_settled(const tfk_response *turns, size_t count) {
+    double leader_ms = INFINITY, best_in_doubt_ms = INFINITY, low, high;
+    for (size_t i = 0; i < count; i++) {
+        find_interval(turns, i, count, &low, &high);
+        leader_ms = fmin(leader_ms, high);
+        if (high > low * (1 + exact_enough)) best_in_doubt_ms = fmin(best_in_doubt_ms, low);
+    }
+    return best_in_doubt_ms > leader_ms * (1 + clearly_behind);
+}
+
+/* Other programs can slow a CPU evenly for a while, so there steady samples prove little. */
+static bool enough_rounds(const tfk_bench *bench, const tfk_response *turns, size_t count,
+                          double spent_ms, bool briefly) {
+    size_t rounds = turns->sample_count / count;
+    if (rounds < MIN_SAMPLES || (rounds < bench->setup.repeats && !briefly)) return false;
     if (briefly || rounds >= MAX_ROUNDS || spent_ms > 10000) return true;
-    return rounds >= MIN_ROUNDS && spent_ms > (tfk_device_is_cpu(&bench->device) ? 750 : 150);
+    if (tfk_device_is_cpu(&bench->device)) return rounds >= MIN_ROUNDS && spent_ms > 750;
+    return (rounds >= MIN_ROUNDS && spent_ms > 150) ||
+           (rounds >= ROUNDS_TO_SETTLE && order_is_settled(turns, count));
 }
 
 /* Nobody could be blamed for damage from the turns, so the inputs are laid again first. */
@@ -173,7 +201,7 @@ tfk_status tfk_measure_in_turns(tfk_bench *bench, tfk_candidate *candidates, siz
         calloc((MAX_ROUNDS + bench->setup.repeats) * count + 1, sizeof *out->samples_ms);
     if (!out->samples_ms) return tfk_no_memory(err);
     double started_ms = tfk_clock_ms();
-    for (size_t round = 0; !enough_rounds(bench, round, tfk_clock_ms() - started_ms, briefly);
+    for (size_t round = 0; !enough_rounds(bench, out, count, tfk_clock_ms() - started_ms, briefly);
          round++) {
         for (size_t turn = 0; turn < count; turn++) {
             /* Each round starts one further, so nobody always has the same place. */

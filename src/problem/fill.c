@@ -1,6 +1,7 @@
 /* Writes the starting and the expected data of buffers. */
 #include <string.h>
 
+#include "base/parallel.h"
 #include "problem/state.h"
 #include "problem/type.h"
 
@@ -58,6 +59,35 @@ static void fill_normal(tfk_random random, tfk_element element, const tfk_conten
     }
 }
 
+typedef struct random_fill {
+    tfk_random random;
+    tfk_element element;
+    bool is_normal;
+    const tfk_content *content;
+    char *out;
+} random_fill;
+
+/* It skips the draws of the elements before it, so the data does not depend on the threads. */
+static void fill_stretch(void *user, size_t offset, size_t bytes) {
+    const random_fill *whole = user;
+    tfk_random random = whole->random;
+    tfk_element element = whole->element;
+    size_t first = offset / tfk_element_size(element), count = bytes / tfk_element_size(element);
+    char *out = whole->out + offset;
+    tfk_random_skip(&random, whole->is_normal       ? 2 * first
+                             : element == TFK_FLOAT ? first / 2
+                                                    : first);
+    if (whole->is_normal) {
+        fill_normal(random, element, whole->content, out, count);
+    } else if (element == TFK_FLOAT) {
+        fill_uniform_floats(random, whole->content, out, count);
+    } else if (tfk_element_is_real(element)) {
+        fill_uniform_reals(random, element, whole->content, out, count);
+    } else {
+        fill_uniform_integers(random, element, whole->content, out, count);
+    }
+}
+
 static tfk_status fill_generated(const tfk_instance *instance, const tfk_argument *argument,
                                  const tfk_formula *generator, char *out, size_t count,
                                  tfk_error *err) {
@@ -97,14 +127,10 @@ static tfk_status fill(const tfk_instance *instance, size_t index, const tfk_dat
         fill_pattern(&content->loaded, out, bytes);
     } else if (data->fill == TFK_FILL_GENERATOR) {
         return fill_generated(instance, argument, data->value.items[0], out, count, err);
-    } else if (data->fill == TFK_FILL_NORMAL) {
-        fill_normal(random, element, content, out, count);
-    } else if (element == TFK_FLOAT) {
-        fill_uniform_floats(random, content, out, count);
-    } else if (tfk_element_is_real(element)) {
-        fill_uniform_reals(random, element, content, out, count);
     } else {
-        fill_uniform_integers(random, element, content, out, count);
+        tfk_work_in_stretches(
+            bytes, fill_stretch,
+            &(random_fill){random, element, data->fill == TFK_FILL_NORMAL, content, out});
     }
     return TFK_OK;
 }

@@ -100,11 +100,11 @@ CHECK_FUNCTION int check_is_finite(double value) {
 
 /* Non-finite values agree only with their like. Integers differ exactly, also beyond 2^53. */
 CHECK_FUNCTION int check_agree(const check_job *job, check_u64 got_bits, check_u64 expected_bits,
-                               double *largest_error) {
-    if (got_bits == expected_bits) return 1;
+                               double expected, double *largest_error) {
+    if (job->ceiling != 0 && (expected_bits == job->poison || !(fabs(expected) <= job->ceiling)))
+        return 1;
     int size = job->element_size;
     double got = check_value(got_bits, job->element, size);
-    double expected = check_value(expected_bits, job->element, size);
     if (!check_is_finite(got) || !check_is_finite(expected))
         return got != got && expected != expected; /* NOLINT(misc-redundant-expression): NaN */
     double error = fabs(got - expected);
@@ -114,37 +114,42 @@ CHECK_FUNCTION int check_agree(const check_job *job, check_u64 got_bits, check_u
     return error <= job->absolute + job->relative * fabs(expected);
 }
 
-CHECK_FUNCTION int check_is_exempt(const check_job *job, check_u64 expected_bits) {
-    return job->ceiling != 0 &&
-           (expected_bits == job->poison ||
-            !(fabs(check_value(expected_bits, job->element, job->element_size)) <= job->ceiling));
+CHECK_FUNCTION void check_repeat(const check_job *job, CHECK_GLOBAL char *data, check_u64 first,
+                                 check_u64 stride) {
+    int size = job->element_size;
+    for (check_u64 i = first; i < job->period; i += stride) {
+        check_u64 bits = check_load(data, i, size), turn = 1;
+
+        for (check_u64 at = i + job->period; at < job->count; at += job->period, turn++)
+            check_store(data, at, size, size < 4 ? bits : bits ^ turn % 4096);
+    }
 }
 
+/* Every run waits for the device to compile this, so it has no wide division, and decodes values in
+ * only two places. `first` and `stride` fit in an int. */
 CHECK_FUNCTION void check_range(const check_job *job, CHECK_GLOBAL const char *got,
                                 CHECK_GLOBAL const char *expected, CHECK_GLOBAL char *marked,
                                 check_u64 first, check_u64 stride, check_tally *tally) {
-    int size = job->element_size;
     if (job->mode == CHECK_REPEAT) {
-        for (check_u64 i = job->period + first; i < job->count; i += stride) {
-            check_u64 mark = size < 4 ? 0 : i / job->period % 4096;
-            check_store(marked + job->got_offset, i, size,
-                        check_load(got, i % job->period, size) ^ mark);
-        }
+        check_repeat(job, marked + job->got_offset, first, stride);
         return;
     }
+    int size = job->element_size, surveys = job->mode == CHECK_SURVEY;
+    unsigned lanes = (unsigned)job->lanes, lane = (unsigned)first % lanes,
+             step = (unsigned)stride % lanes;
     for (check_u64 i = first; i < job->count; i += stride) {
-        int padding = job->width < job->lanes && (int)(i % job->lanes) >= job->width;
-        check_u64 wanted = check_load(expected, i, size);
-        if (job->mode == CHECK_SURVEY) {
+        check_u64 wanted = check_load(expected, i, size), found = check_load(got, i, size);
+        int agrees = lane >= (unsigned)job->width || (found == wanted && !surveys);
+        lane += lane + step < lanes ? step : step - lanes;
+        if (!agrees) {
             double value = check_value(wanted, job->element, size);
-            if (padding || !(fabs(value) <= job->absolute)) continue;
-            tally->count++;
-            tally->magnitude += fabs(value);
-            if (fabs(value) > tally->largest) tally->largest = fabs(value);
-            continue;
+            if (surveys && fabs(value) <= job->absolute) {
+                tally->count++;
+                tally->magnitude += fabs(value);
+                if (fabs(value) > tally->largest) tally->largest = fabs(value);
+            }
+            agrees = surveys || check_agree(job, found, wanted, value, &tally->largest);
         }
-        int agrees = padding || check_is_exempt(job, wanted) ||
-                     check_agree(job, check_load(got, i, size), wanted, &tally->largest);
         if (agrees != (job->mode == CHECK_POISON)) continue;
         if (job->mode != CHECK_COMPARE) check_store(marked, i, size, job->poison);
         if (!tally->count++) tally->first = i;
