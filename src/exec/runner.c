@@ -120,6 +120,16 @@ static bool builds_shared_files(const tfk_problem *problem) {
     return false;
 }
 
+/* Without a reference no harder checks follow, and in a batch variables have other names. */
+static bool can_take_batches(const tfk_runner *runner) {
+    const tfk_problem *problem = runner->caller.problem;
+    for (size_t i = 0; i < problem->argument_count; i++) {
+        if (problem->arguments[i]->symbol) return false;
+    }
+    return runner->caller.settings.batches && runner->main.backend->compile_batch &&
+           runner->executor.reference != TFK_REFERENCE_NONE;
+}
+
 /* Results and messages name files, and JSON holds only UTF-8. */
 static tfk_status check_folder(const char *folder, tfk_error *err) {
     errno = 0;
@@ -153,8 +163,7 @@ static tfk_status start_up(tfk_runner *runner, const tfk_size *size,
     measurer->own_processes = 1 + (compile_on_device ? runner->compilers.jobs : 0);
     TFK_TRY(tfk_host_data_write_inputs(&runner->data, err));
     runner->executor.reference = classify_reference(runner);
-    runner->compilers.takes_batches = settings->batches && measurer->backend->compile_batch &&
-                                      runner->executor.reference != TFK_REFERENCE_NONE;
+    runner->compilers.takes_batches = can_take_batches(runner);
     TFK_TRY(tfk_measurer_choose_device(measurer, settings->device, err));
     TFK_TRY(tfk_spare_open(settings->spare, measurer, err));
     tfk_instance_set_watch(runner->instance, tfk_runner_watch(settings));

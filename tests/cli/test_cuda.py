@@ -33,6 +33,17 @@ def test_templates_in_namespaces_use_cudas_headers(tunefork, compiler):
     assert judge(tunefork, source, arguments, **kernel, **expect("i")) == RIGHT_THEN_WRONG
 
 
+def test_members_of_a_batch_are_judged_each_by_its_own_code(tunefork):
+    source = """
+    __device__ float offset() { return OFF % 3 ? 0 : 100 * OFF; }
+    __global__ void work(int n, const float *x, float *y) { EACH(i, n) y[i] = x[i] + offset(); }"""
+    problem = write_problem(tunefork, "CUDA", source, {"OFF": range(24)}, COUNTING)
+    summary, rows = tune_all(tunefork, problem, "--jobs", 2)
+    wrong = {int(row["OFF"]) for row in rows if row["outcome"] == "wrong"}
+    assert wrong == set(range(3, 24, 3)) and summary["outcomes"]["correct"] == 17
+    assert summary["breakdown"]["batched_builds"] > 0
+
+
 def test_constant_symbols_are_filled(tunefork):
     source = """
     __constant__ float x[1000];

@@ -1,7 +1,6 @@
 /* NVRTC needs no GPU, so compiling is tested wherever the toolkit is. */
-#include "support.h"
+#include "cubin_support.h"
 
-#include <elf.h>
 #include <stdio.h>
 #include <sys/wait.h>
 
@@ -104,24 +103,6 @@ static void a_missing_kernel_is_told_from_a_broken_one(void **state) {
     assert_int_equal(compile("__global__ void work() { no }", "work", &binary), TFK_FAULT(COMPILE));
     assert_int_equal(seen.compiles, 1);
     tfk_text_clear(&binary);
-}
-
-/* The instructions of the binary's one entry. */
-static tfk_hash machine_code(const tfk_text *binary) {
-    const char *name = strchr(binary->data, '\0') + 1, *cubin = strchr(name, '\0') + 2;
-    Elf64_Ehdr file;
-    Elf64_Shdr names, section;
-    memcpy(&file, cubin, sizeof file);
-    memcpy(&names, cubin + file.e_shoff + file.e_shstrndx * sizeof names, sizeof names);
-    tfk_hash hash = {0};
-    for (size_t i = 0; i < file.e_shnum; i++) {
-        memcpy(&section, cubin + file.e_shoff + i * sizeof section, sizeof section);
-        const char *own = cubin + names.sh_offset + section.sh_name;
-        if (strncmp(own, ".text.", 6) == 0 && strcmp(own + 6, name) == 0)
-            tfk_hash_add(&hash, cubin + section.sh_offset, section.sh_size);
-    }
-    REQUIRE(hash.low, "no code for %s", name);
-    return hash;
 }
 
 /* Leaves in `seen` what the compile with shortcuts did. */

@@ -4,26 +4,29 @@
 
 #include "base/table.h"
 
-static const char name_ends[] = " \t\n[],;+(){}=";
+#define BETWEEN_WORDS " \t[],;+-(){}="
 
 static const char *find_in_line(const char *line, const char *word) {
     return memmem(line, strcspn(line, "\n"), word, strlen(word));
 }
 
-/* CUB alone defines hundreds of constants that no kernel reads. Those have C++ names, unlike the
- * variables that a problem usually fills. Dynamic shared memory belongs to the launch. */
+/* Each constexpr variable is defined, though no kernel reads it. Dynamic shared memory belongs to
+ * the launch. */
 static bool admit_declaration(const char *line, tfk_table *variables) {
     if (find_in_line(line, ".func") || find_in_line(line, ".const ")) return false;
     if (find_in_line(line, ".shared ")) return find_in_line(line, ".extern ");
     if (!find_in_line(line, ".global ")) return true;
-    const char *name = find_in_line(line, " _Z");
-    return name && tfk_table_put(variables, tfk_hash_of(name + 1, strcspn(name + 1, name_ends)), 0);
+    const char *end = line + strcspn(line, "[=;\n");
+    end -= end[-1] == ' ';
+    const char *name = end;
+    while (name > line && name[-1] != ' ') name--;
+    return tfk_table_put(variables, tfk_hash_of(name, (size_t)(end - name)), 0);
 }
 
 static bool uses_any(const char *line, const tfk_table *variables) {
-    for (const char *name = line; (name = find_in_line(name, "_Z")); name += 2) {
-        if (tfk_table_find(variables, tfk_hash_of(name, strcspn(name, name_ends)), NULL))
-            return true;
+    for (size_t length; (length = strcspn(line += strspn(line, BETWEEN_WORDS), BETWEEN_WORDS "\n"));
+         line += length) {
+        if (tfk_table_find(variables, tfk_hash_of(line, length), NULL)) return true;
     }
     return false;
 }
