@@ -172,7 +172,7 @@ static bool build_together(const tfk_build_requests *requests, const size_t *mem
     for (size_t i = 0; i < count && built; i++) {
         tfk_build_reply *reply = &out[members[i]];
         reply->cpu_ms = (cpu_ms() - before_ms) / (double)count;
-        reply->binary.suits_batches = true;
+        reply->batched = reply->binary.suits_batches = true;
         tfk_text_add_bytes(&reply->binary.code, code.heads[i].data, code.heads[i].size);
         tfk_text_add_bytes(&reply->binary.code, code.common.data, code.common.size);
         built = !code.heads[i].failed && !reply->binary.code.failed;

@@ -29,6 +29,7 @@ typedef struct tfk_build_reply {
     tfk_header_list headers;
     tfk_status status; /* may be a fault */
     bool cached;
+    bool batched;  /* it has just been built in a batch */
     bool declined; /* its batch failed, so it is still to be built */
     double cpu_ms; /* of the worker itself, without any waiting; of a batch, an equal share */
 } tfk_build_reply;

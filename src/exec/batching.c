@@ -10,9 +10,16 @@ enum {
 
 /* The last batches leave cores idle for about this long, and an interrupt loses as much. */
 static const double longest_ms = 3000;
+/* So they are not worth it where the fixed cost is surely less than this part of a compile. */
+static const double least_saving = 0.2;
+
+static bool batches_pay(const tfk_batching *self) {
+    return self->fit && self->failed_batches < self->good_batches + FAILURES_TO_GIVE_UP &&
+           self->quickest_ms * (double)self->fit >= least_saving * self->fit_cpu_ms;
+}
 
 size_t tfk_batching_size(tfk_batching *self, size_t waiting, size_t jobs, double deadline_ms) {
-    if (!self->fit || self->failed_batches >= self->good_batches + FAILURES_TO_GIVE_UP) return 1;
+    if (!batches_pay(self)) return 1;
     /* Dividing anew at each turn would end in many small batches. */
     if (!self->turns_left || self->share < waiting / jobs) {
         self->share = waiting / jobs;
@@ -27,5 +34,8 @@ size_t tfk_batching_size(tfk_batching *self, size_t waiting, size_t jobs, double
 void tfk_batching_note_build(tfk_batching *self, const tfk_build_reply *reply) {
     bool fit = !reply->status && reply->binary.suits_batches;
     ++*(fit ? &self->fit : &self->unfit);
-    if (fit) self->fit_cpu_ms += reply->cpu_ms;
+    if (!fit) return;
+    self->fit_cpu_ms += reply->cpu_ms;
+    if (!reply->batched && (!self->quickest_ms || reply->cpu_ms < self->quickest_ms))
+        self->quickest_ms = reply->cpu_ms;
 }

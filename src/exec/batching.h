@@ -9,6 +9,7 @@
 typedef struct tfk_batching {
     size_t fit, unfit; /* builds that would have served in a batch, and those that would not */
     double fit_cpu_ms;
+    double quickest_ms; /* of those built alone, so more than a batch saves on each; 0 for none */
     size_t good_batches, failed_batches;
     size_t share, turns_left; /* of the present round, in which each worker gets one turn */
 } tfk_batching;

@@ -227,18 +227,17 @@ static tfk_status settle_overdue(tfk_compilers *compilers, compiler *worker, tfk
 
 static tfk_status settle_replies(tfk_compilers *compilers, compiler *worker,
                                  tfk_build_replies *replies, tfk_error *err) {
-    size_t compiled = 0, declined = 0;
+    size_t compiled = 0, batched = 0, declined = 0;
     for (size_t i = 0; i < replies->count; i++) {
         compiled += !replies->items[i].cached;
+        batched += replies->items[i].batched;
         declined += replies->items[i].declined;
     }
     double spent_ms = tfk_clock_ms() - worker->started_ms;
     compilers->batching.failed_batches += declined > 0;
     if (declined) compilers->compile_ms += spent_ms;
-    if (!declined && compiled > 1) {
-        compilers->batching.good_batches++;
-        compilers->batched_builds += compiled;
-    }
+    compilers->batching.good_batches += batched > 0;
+    compilers->batched_builds += batched;
     tfk_status status = TFK_OK;
     for (tfk_build_reply *reply = replies->items; worker->building; reply++) {
         double share_ms = !compiled       ? spent_ms / (double)replies->count

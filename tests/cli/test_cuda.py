@@ -39,7 +39,7 @@ def test_members_of_a_batch_are_judged_each_by_its_own_code(tunefork):
     __global__ void work(int n, const float *x, float *y) { EACH(i, n) y[i] = x[i] + offset(); }"""
     problem = write_problem(tunefork, "CUDA", source, {"OFF": range(24)}, COUNTING)
     summary, rows = tune_all(tunefork, problem, "--jobs", 2)
-    wrong = {int(row["OFF"]) for row in rows if row["outcome"] == "wrong"}
+    wrong = {int(off) for off, outcome in outcomes(rows).items() if outcome == "wrong"}
     assert wrong == set(range(3, 24, 3)) and summary["outcomes"]["correct"] == 17
     assert summary["breakdown"]["batched_builds"] > 0
 

@@ -248,7 +248,7 @@ static void batches_that_keep_failing_are_given_up(void **state) {
 }
 
 static size_t size_after(size_t fit, size_t unfit, double each_ms, size_t waiting) {
-    tfk_batching batching = {fit, unfit, .fit_cpu_ms = (double)fit * each_ms};
+    tfk_batching batching = {fit, unfit, .fit_cpu_ms = (double)fit * each_ms, .quickest_ms = 250};
     return tfk_batching_size(&batching, waiting, 4, 60e3);
 }
 
@@ -258,6 +258,7 @@ static void batches_shrink_with_failures_slowness_and_a_short_queue(void **state
     assert_int_equal(size_after(0, 0, 50, 1000), 1);
     assert_int_equal(size_after(100, 10, 50, 1000), 1);
     assert_int_equal(size_after(100, 0, 1000, 1000), 3);
+    assert_int_equal(size_after(100, 0, 1400, 1000), 1);
     assert_int_equal(size_after(100, 0, 50, 9), 2);
     assert_int_equal(size_after(100, 0, 50, 1), 1);
 }
