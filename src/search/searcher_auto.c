@@ -83,9 +83,10 @@ static double hope(const guided *self, const tfk_forecast *forecasts, size_t cou
     return sum;
 }
 
-/* If so, writes the reason. */
+/* If so, writes the reason. Trials in flight count as idle, since it waits for them before it
+ * stops. */
 static bool should_stop(guided *self, const tfk_forecast *forecasts, size_t count) {
-    size_t idle = self->told - self->told_at_progress;
+    size_t idle = self->context->claimed->count - self->told_at_progress;
     bool weary = idle >= LONGEST_WAIT * self->patience;
     bool patient = !weary && idle - self->fallen_since_progress < self->patience;
     if (!self->context->stop_when_done || patient) return false;

@@ -135,6 +135,23 @@ static void without_a_budget_it_stops_and_says_why(void **state) {
     drive_clear(&run);
 }
 
+static double level(const tfk_index *point) {
+    (void)point;
+    return 1;
+}
+
+static void its_patience_does_not_grow_with_the_trials_in_flight(void **state) {
+    (void)state;
+    drive run = {.context = {.space = grid(3, 16, NULL), .stop_when_done = true},
+                 .options = {{"patience", "40"}, {"tolerance", "1"}},
+                 .cost = level};
+    for (run.context.window = 1; run.context.window <= 32; run.context.window *= 32) {
+        drive_named(&run, "auto");
+        assert_int_equal(run.told.count, 41);
+    }
+    drive_clear(&run);
+}
+
 static void it_builds_on_a_long_resumed_run_in_a_space_too_large_to_list(void **state) {
     (void)state;
     drive run = {.context = {.space = grid(12, 64, "A != B"), .window = 16, .max_trials = 3100},
@@ -251,6 +268,7 @@ int main(void) {
         cmocka_unit_test(it_learns_where_trials_fail),
         cmocka_unit_test(it_handles_floats_strings_and_booleans),
         cmocka_unit_test(without_a_budget_it_stops_and_says_why),
+        cmocka_unit_test(its_patience_does_not_grow_with_the_trials_in_flight),
         cmocka_unit_test(it_builds_on_a_long_resumed_run_in_a_space_too_large_to_list),
         cmocka_unit_test(a_prior_guides_it_to_values_that_the_prior_never_tried),
         cmocka_unit_test(a_misleading_prior_is_overruled_and_a_maximised_one_understood),
