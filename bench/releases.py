@@ -4,9 +4,11 @@
     python bench/releases.py OTHER/bin/tunefork PROBLEM --trials 300 --seeds 3
 
 The rate is that of whole processes which try the same random configurations. Where those are only a
-part of the space, the rest is added at the pace of the run's middle. The time to a winner is that
-of a whole process, finals and checks included, told to stop within 5 % of the best time that this
-build has found.
+part of the space, the rest is added at the pace of the run's middle, which batches make uneven.
+
+The time to a winner is that of a whole process, finals and checks included, and is taken twice.
+First the search stops by itself, as it does for a user. Then it is told to stop within 5 % of the
+best time that any run has found. Each figure is the geometric mean over the seeds.
 """
 
 import argparse
@@ -14,11 +16,13 @@ import csv
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean
 from typing import Any
 
 from suite import COMMAND, SUITE, run_cold
 
+BUILDS = ("this", "other")
+NEAR = 1.05
 GIVE_UP_AFTER = 400  # configurations
 PARTS = ("startup_ms", "device_busy_ms", "finals_ms", "harder_checks_ms")
 
@@ -37,6 +41,8 @@ class Timed:
     def rate(self) -> float:
         """Configurations a second over the whole space."""
         tried, valid = len(self.moments), int(self.summary["space"])
+        if tried == valid:
+            return valid / self.seconds
         # Compiles of equal length end in waves, so only whole waves give the pace.
         jobs = int(self.summary["breakdown"]["jobs"])
         first = jobs // 2
@@ -65,26 +71,49 @@ def show(label: str, run: Timed) -> None:
     )
 
 
-def compare_rates(other: Path, problem: Path, trials: list[int]) -> tuple[float, Timed]:
-    """The ratio, and this build's run."""
-    ours, theirs = (
+def compare_rates(other: Path, problem: Path, trials: list[int]) -> list[Timed]:
+    """This build's run, and the other's."""
+    runs = [
         tune(command, problem, "--searcher", "random", "--max-trials", count)
         for command, count in ((COMMAND, trials[0]), (other, trials[-1]))
-    )
-    show(f"this, {ours.rate:.1f}/s", ours)
-    show(f"other, {theirs.rate:.1f}/s", theirs)
-    return ours.rate / theirs.rate, ours
+    ]
+    for label, run in zip(BUILDS, runs, strict=True):
+        show(f"{label}, {run.rate:.1f}/s", run)
+    return runs
 
 
-def compare_waits(other: Path, problem: Path, best_ms: float, seeds: int) -> float:
-    budget = ["--target-time", f"{1.05 * best_ms}ms", "--max-trials", GIVE_UP_AFTER]
-    waits: dict[str, list[float]] = {"this": [], "other": []}
+def search(other: Path, problem: Path, seeds: int, *budget: Any) -> dict[str, list[Timed]]:
+    runs: dict[str, list[Timed]] = {label: [] for label in BUILDS}
     for seed in range(seeds):
-        for label, command in (("this", COMMAND), ("other", other)):
+        for label, command in zip(BUILDS, (COMMAND, other), strict=True):
             run = tune(command, problem, "--seed", seed, *budget)
             show(f"{label}, seed {seed}, stop: {run.summary['stop']}", run)
-            waits[label].append(run.seconds)
-    return median(waits["other"]) / median(waits["this"])
+            runs[label].append(run)
+    return runs
+
+
+def compare_waits(what: str, runs: dict[str, list[Timed]], best_ms: float) -> float:
+    waits = [geometric_mean(run.seconds for run in runs[label]) for label in BUILDS]
+    for label, wait in zip(BUILDS, waits, strict=True):
+        near = sum(run.best_ms <= NEAR * best_ms for run in runs[label])
+        print(f"  {what}, {label}: {wait:.2f} s, {near} of {len(runs[label])} within 5 %")
+    return waits[1] / waits[0]
+
+
+def compare(other: Path, problem: Path, trials: list[int], seeds: int) -> dict[str, float]:
+    """By how much this build is better, for each figure."""
+    gains: dict[str, float] = {}
+    sampled = compare_rates(other, problem, trials) if trials[0] else []
+    if sampled:
+        gains["the rate"] = sampled[0].rate / sampled[1].rate
+    if seeds:
+        free = search(other, problem, seeds)
+        best_ms = min(run.best_ms for run in [*sampled, *free["this"], *free["other"]])
+        budget = ["--target-time", f"{NEAR * best_ms}ms", "--max-trials", GIVE_UP_AFTER]
+        told = search(other, problem, seeds, *budget)
+        for what, runs in (("stopping by itself", free), ("told when to stop", told)):
+            gains[f"sooner, {what}"] = compare_waits(what, runs, best_ms)
+    return gains
 
 
 def main() -> None:
@@ -94,28 +123,22 @@ def main() -> None:
     options.add_argument("other", type=Path, help="the other build's command")
     options.add_argument("problems", nargs="*", type=Path, default=SUITE)
     options.add_argument(
-        "--trials", type=int, nargs="+", default=[10**9], help="for this build, then the other"
+        "--trials",
+        type=int,
+        nargs="+",
+        default=[10**9],
+        help="for this build, then the other; 0 leaves out the rate",
     )
     options.add_argument("--seeds", type=int, default=3, help="0 leaves out the time to a winner")
     given = options.parse_args()
-    rates, waits = [], []
+    gains: dict[str, list[float]] = {}
     for problem in given.problems:
         print(problem, flush=True)
-        ratio, run = compare_rates(given.other, problem, given.trials)
-        rates.append(ratio)
-        print(f"    {ratio:.2f}x the rate", flush=True)
-        if not given.seeds:
-            continue
-        best_ms = run.best_ms
-        if run.summary["stop"] != "exhausted":
-            searched = tune(COMMAND, problem)
-            show("this, stopping by itself", searched)
-            best_ms = min(best_ms, searched.best_ms)
-        waits.append(compare_waits(given.other, problem, best_ms, given.seeds))
-        print(f"    {waits[-1]:.2f}x sooner to a winner", flush=True)
-    print(f"geometric mean: {geometric_mean(rates):.2f}x the rate")
-    if waits:
-        print(f"geometric mean: {geometric_mean(waits):.2f}x sooner to a winner")
+        for what, gain in compare(given.other, problem, given.trials, given.seeds).items():
+            print(f"  {gain:.2f}x {what}", flush=True)
+            gains.setdefault(what, []).append(gain)
+    for what, each in gains.items():
+        print(f"geometric mean: {geometric_mean(each):.2f}x {what}")
 
 
 if __name__ == "__main__":

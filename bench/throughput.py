@@ -83,14 +83,12 @@ def main() -> None:
         record_path(given.records, problem, "times").write_text(json.dumps(run.trials))
         record_path(given.records, problem, "peer").write_text(json.dumps(peer))
         rate = len(run.trials) / run.seconds
-        binaries = run.summary["breakdown"]["distinct_binaries"]
         unchecked_s = peer["each_s"] - peer["verify_s"]
         single_rate = len(single.trials) / single.seconds
         ratios.append((rate * peer["each_s"], rate * unchecked_s, single_rate * peer["each_s"]))
         print(
             f"{problem.parent.name}/{problem.name} on {run.summary['device']['name']}:",
             f"{run.summary['outcomes']} in {run.seconds:.1f} s, {rate:.2f}/s,",
-            f"{binaries / run.seconds:.2f} distinct binaries/s,",
             f"{share_of_limit(run):.0%} of the limit; with one job {single_rate:.2f}/s",
         )
         print("   ", {name: round(value) for name, value in run.summary["breakdown"].items()})

@@ -63,6 +63,29 @@ static void narrow_reals_round_to_nearest_even(void **state) {
     assert_int_equal(narrowed(TFK_BFLOAT16, 1.5), 0x3fc0);
 }
 
+/* The digests are those of the same data drawn in one piece. Normal data, which the C library's
+ * rounding could change, is cut to whole numbers. */
+static void long_random_data_does_not_depend_on_the_threads(void **state) {
+    (void)state;
+    static const struct {
+        const char *type, *option, *value, *amount;
+        uint64_t digest;
+    } cases[] = {{"float", "random", "1", "2500001", 0xd3215ac04aaa5374U},
+                 {"double", "random", "1", "1200001", 0xc8b4be9098aa524cU},
+                 {"int16", "random", "1000", "5000001", 0x8cc94abcbe12f66fU},
+                 {"int64", "normal", "0, 10", "1200001", 0x95979e0d5248ecebU}};
+    add_c_kernel("x");
+    for (size_t i = 0; i < TFK_COUNT(cases); i++)
+        OK(tfk_argument_set(add(TFK_ROLE_INPUT, cases[i].type, cases[i].amount), cases[i].option,
+                            cases[i].value, &err));
+    OK(instantiate(NULL));
+    for (size_t i = 0; i < TFK_COUNT(cases); i++) {
+        static char data[10 << 20];
+        OK(tfk_instance_fill(instance, i, 0, data, &err));
+        assert_int_equal(tfk_hash_of(data, bytes_of(i)).low, cases[i].digest);
+    }
+}
+
 static void random_data_fills_its_range_independently(void **state) {
     (void)state;
     enum { COUNT = 20000 };
@@ -235,6 +258,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         IN_FOLDER(types_have_their_languages_layout),
         IN_FOLDER(narrow_reals_round_to_nearest_even),
+        IN_FOLDER(long_random_data_does_not_depend_on_the_threads),
         IN_FOLDER(random_data_fills_its_range_independently),
         IN_FOLDER(t1_arguments_are_read_as_their_tools_do),
         IN_FOLDER(structs_have_c_layout),
