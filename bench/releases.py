@@ -4,7 +4,7 @@
     python bench/releases.py OTHER/bin/tunefork PROBLEM --trials 300 --seeds 3
 
 The rate is that of whole processes which try the same random configurations. Where those are only a
-part of the space, the rest is added at the pace of the run's middle, which batches make uneven.
+part of the space, the rest is added at the pace of the run's middle, which bundles make uneven.
 
 The time to a winner is that of a whole process, finals and checks included, and is taken twice.
 First the search stops by itself, as it does for a user. Then it is told to stop within 5 % of the

@@ -68,8 +68,8 @@ typedef struct tfk_backend {
                           tfk_binary *binary, tfk_error *err);
     /* Optional. Compiles units that differ only in source and entries as one program, into the
      * zeroed `code`. False means only that each must be compiled by itself. */
-    bool (*compile_batch)(const tfk_device *device, const tfk_compilation *const *units,
-                          size_t count, tfk_batch_code *code);
+    bool (*compile_bundle)(const tfk_device *device, const tfk_compilation *const *units,
+                           size_t count, tfk_bundle_code *code);
     /* Optional. Whether the device's driver finishes compiling at the first launch, and caches the
      * result. `generate` then gets that done for one of a build's entries, in a process that it
      * may end. */

@@ -93,7 +93,7 @@ static bool is_shared(const tfk_build_request *request) {
 static bool find_cached(const tfk_build_request *request, tfk_binary *binary) {
     if (tfk_cache_read(request->key, binary)) return true;
     if (!is_shared(request) || !tfk_cache_read(request->shared_key, binary))
-        return request->batchable && tfk_cache_read_member(request->shared_key, binary);
+        return request->may_bundle && tfk_cache_read_member(request->shared_key, binary);
     tfk_cache_write(request->key, binary);
     return true;
 }
@@ -158,32 +158,32 @@ void tfk_compile(const tfk_build_request *request, tfk_build_reply *out) {
 static bool build_together(const tfk_build_requests *requests, const size_t *members, size_t count,
                            tfk_build_reply *out) {
     const tfk_build_request *first = &requests->items[members[0]];
-    const tfk_compilation *units[TFK_MAX_BATCH];
-    tfk_hash keys[TFK_MAX_BATCH];
+    const tfk_compilation *units[TFK_MAX_BUNDLE];
+    tfk_hash keys[TFK_MAX_BUNDLE];
     for (size_t i = 0; i < count; i++) {
         units[i] = &requests->items[members[i]].unit;
         keys[i] = requests->items[members[i]].shared_key;
     }
-    tfk_batch_code code = {0};
+    tfk_bundle_code code = {0};
     double before_ms = cpu_ms();
-    bool built =
-        tfk_backend_for(first->unit.language)->compile_batch(&first->device, units, count, &code) &&
-        !code.common.failed && !headers_have_changed(first);
+    bool built = tfk_backend_for(first->unit.language)
+                     ->compile_bundle(&first->device, units, count, &code) &&
+                 !code.common.failed && !headers_have_changed(first);
     for (size_t i = 0; i < count && built; i++) {
         tfk_build_reply *reply = &out[members[i]];
         reply->cpu_ms = (cpu_ms() - before_ms) / (double)count;
-        reply->batched = reply->binary.suits_batches = true;
+        reply->bundled = reply->binary.suits_bundles = true;
         tfk_text_add_bytes(&reply->binary.code, code.heads[i].data, code.heads[i].size);
         tfk_text_add_bytes(&reply->binary.code, code.common.data, code.common.size);
         built = !code.heads[i].failed && !reply->binary.code.failed;
     }
-    if (built) tfk_cache_write_batch(keys, count, &code);
-    tfk_release(tfk_wire_batch_code, &code);
+    if (built) tfk_cache_write_bundle(keys, count, &code);
+    tfk_release(tfk_wire_bundle_code, &code);
     return built;
 }
 
-void tfk_compile_batch(const tfk_build_requests *requests, tfk_build_reply *out) {
-    size_t missing[TFK_MAX_BATCH], count = 0;
+void tfk_compile_bundle(const tfk_build_requests *requests, tfk_build_reply *out) {
+    size_t missing[TFK_MAX_BUNDLE], count = 0;
     for (size_t i = 0; i < requests->count; i++) {
         out[i].cached = requests->count > 1 && find_cached(&requests->items[i], &out[i].binary);
         if (!out[i].cached) missing[count++] = i;

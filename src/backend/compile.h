@@ -1,4 +1,4 @@
-/* Compiling one unit or a batch, as a plain call. The compile workers do nothing else. */
+/* Compiling one unit or a bundle, as a plain call. The compile workers do nothing else. */
 #ifndef TFK_BACKEND_COMPILE_H
 #define TFK_BACKEND_COMPILE_H
 
@@ -16,8 +16,8 @@ typedef struct tfk_build_request {
     tfk_hash_text watched_stamp;
     tfk_device device;
     bool lists_headers; /* the request is only for those of the unit */
-    bool batchable;     /* the binary may come from a batch */
-    tfk_hash kin;       /* of all that the members of a batch must have in common */
+    bool may_bundle;    /* the binary may come from a bundle */
+    tfk_hash kin;       /* of all that the members of a bundle must have in common */
     tfk_hash context;   /* of all that affects the binary, but for the source */
     tfk_hash key;       /* equal requests give equal binaries */
     /* The same, unless it is set to one for all sources that are equal once preprocessed. */
@@ -29,12 +29,13 @@ typedef struct tfk_build_reply {
     tfk_header_list headers;
     tfk_status status; /* may be a fault */
     bool cached;
-    bool batched;  /* it has just been built in a batch */
-    bool declined; /* its batch failed, so it is still to be built */
-    double cpu_ms; /* of the worker itself, without any waiting; of a batch, an equal share */
+    bool bundled;  /* it has just been built in a bundle */
+    bool declined; /* its bundle failed, so it is still to be built */
+    double cpu_ms; /* of the worker itself, without any waiting; of a bundle, an equal share */
 } tfk_build_reply;
 
-/* What a compile worker is sent and answers. Several requests are batchable, and of one kin. */
+/* What a compile worker is sent and answers. Several requests may all be bundled, and are of one
+ * kin. */
 typedef struct tfk_build_requests {
     tfk_build_request *items;
     size_t count;
@@ -60,7 +61,7 @@ tfk_status tfk_name_compilers(const tfk_device *device, const tfk_compilation *u
 /* Takes the binary from the cache, or builds it and puts it there. `out` starts zeroed. An outside
  * compiler writes to tfk_scratch_folder(), which no other build may be using. */
 void tfk_compile(const tfk_build_request *request, tfk_build_reply *out);
-/* The same for up to TFK_MAX_BATCH, with a reply for each. */
-void tfk_compile_batch(const tfk_build_requests *requests, tfk_build_reply *out);
+/* The same for up to TFK_MAX_BUNDLE, with a reply for each. */
+void tfk_compile_bundle(const tfk_build_requests *requests, tfk_build_reply *out);
 
 #endif

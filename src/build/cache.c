@@ -132,7 +132,7 @@ bool tfk_cache_read_member(tfk_hash key, tfk_binary *binary) {
     return whole;
 }
 
-void tfk_cache_write_batch(const tfk_hash *keys, size_t count, const tfk_batch_code *code) {
+void tfk_cache_write_bundle(const tfk_hash *keys, size_t count, const tfk_bundle_code *code) {
     const tfk_hash common = tfk_hash_of(code->common.data, code->common.size);
     tfk_cache_write(common, &(tfk_binary){.code = code->common});
     for (size_t i = 0; i < count; i++) {

@@ -10,8 +10,8 @@
 bool tfk_cache_read(tfk_hash key, tfk_binary *binary);
 void tfk_cache_write(tfk_hash key, const tfk_binary *binary);
 
-/* Members of batches are kept apart from the entries above, and their common part only once. */
+/* Members of bundles are kept apart from the entries above, and their common part only once. */
 bool tfk_cache_read_member(tfk_hash key, tfk_binary *binary);
-void tfk_cache_write_batch(const tfk_hash *keys, size_t count, const tfk_batch_code *code);
+void tfk_cache_write_bundle(const tfk_hash *keys, size_t count, const tfk_bundle_code *code);
 
 #endif

@@ -26,11 +26,11 @@ void tfk_wire_binary(tfk_wire *wire, void *value) {
     tfk_wire_text(wire, &binary->code);
     tfk_wire_text(wire, &binary->log);
     tfk_wire_figures(wire, &binary->figures);
-    TFK_WIRE(wire, binary->suits_batches);
+    TFK_WIRE(wire, binary->suits_bundles);
 }
 
-void tfk_wire_batch_code(tfk_wire *wire, void *value) {
-    tfk_batch_code *code = value;
-    for (size_t i = 0; i < TFK_MAX_BATCH; i++) tfk_wire_text(wire, &code->heads[i]);
+void tfk_wire_bundle_code(tfk_wire *wire, void *value) {
+    tfk_bundle_code *code = value;
+    for (size_t i = 0; i < TFK_MAX_BUNDLE; i++) tfk_wire_text(wire, &code->heads[i]);
     tfk_wire_text(wire, &code->common);
 }

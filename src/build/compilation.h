@@ -33,15 +33,15 @@ typedef struct tfk_binary {
     tfk_text code; /* laid out as its back end likes */
     tfk_text log;
     tfk_figures figures; /* what the compiler reports of the code */
-    bool suits_batches;  /* other kernels in its program would change neither code nor log */
+    bool suits_bundles;  /* other kernels in its program would change neither code nor log */
 } tfk_binary;
 
-enum { TFK_MAX_BATCH = 8 };
+enum { TFK_MAX_BUNDLE = 8 };
 
 /* Of units that were compiled as one program. The code of each is its head, and then `common`. */
-typedef struct tfk_batch_code {
-    tfk_text heads[TFK_MAX_BATCH], common;
-} tfk_batch_code;
+typedef struct tfk_bundle_code {
+    tfk_text heads[TFK_MAX_BUNDLE], common;
+} tfk_bundle_code;
 
 /* The files that a compiler reads for a source. */
 typedef struct tfk_header_list {
@@ -49,6 +49,6 @@ typedef struct tfk_header_list {
     bool complete;
 } tfk_header_list;
 
-tfk_codec tfk_wire_compilation, tfk_wire_binary, tfk_wire_batch_code;
+tfk_codec tfk_wire_compilation, tfk_wire_binary, tfk_wire_bundle_code;
 
 #endif

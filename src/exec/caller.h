@@ -25,8 +25,8 @@ typedef struct tfk_runner_settings {
     bool energy;               /* measure energy_j and power_w */
     bool time_all;             /* slow candidates matter too: the objective is not time alone */
     bool unchecked;            /* there is no reference, and outputs are not compared */
-    /* Trials may use binaries from batches. The harder checks never do, so they must follow. */
-    bool batches;
+    /* Trials may use binaries from bundles. The harder checks never do, so they must follow. */
+    bool bundles;
     /* Runners with one list, which one thread drives, take turns at a device that serves one
      * process at a time. It starts as NULL, and outlives them. May be NULL. */
     struct tfk_measurer **tenants;

@@ -45,18 +45,6 @@ tfk_status tfk_compilers_init(tfk_compilers *compilers, const tfk_caller *caller
     return TFK_OK;
 }
 
-static void drop(tfk_compilers *compilers, tfk_artifact *artifact) {
-    tfk_artifact **link = &compilers->artifacts;
-    while (*link != artifact) link = &(*link)->next;
-    *link = artifact->next;
-    const tfk_text *code = &artifact->reply.binary.code;
-    if (code->size && tfk_backend_for(artifact->request.unit.language)->binary_names_folder)
-        tfk_folder_remove(code->data);
-    tfk_release(tfk_wire_build_request, &artifact->request);
-    tfk_release(tfk_wire_build_reply, &artifact->reply);
-    free(artifact);
-}
-
 void tfk_compilers_begin_stop(tfk_compilers *compilers) {
     for (size_t i = 0; i < compilers->jobs; i++)
         tfk_worker_begin_stop(&compilers->workers[i].worker);
@@ -67,7 +55,7 @@ void tfk_compilers_clear(tfk_compilers *compilers) {
     for (size_t i = 0; i < compilers->jobs; i++)
         tfk_worker_stop(&compilers->workers[i].worker, NULL);
     tfk_worker_stop(&compilers->nursery, NULL);
-    while (compilers->artifacts) drop(compilers, compilers->artifacts);
+    while (compilers->artifacts) tfk_compilers_drop(compilers, compilers->artifacts);
     tfk_table_clear(&compilers->binaries);
     tfk_sharing_clear(&compilers->sharing);
     tfk_headers_clear(&compilers->headers);
@@ -76,84 +64,18 @@ void tfk_compilers_clear(tfk_compilers *compilers) {
     *compilers = (tfk_compilers){0};
 }
 
-/* Takes over `request`. */
-static tfk_status enlist(tfk_compilers *compilers, tfk_build_request *request, bool urgent,
-                         tfk_artifact **out, tfk_error *err) {
-    tfk_artifact **link = &compilers->artifacts;
-    while (*link && !(tfk_hash_equal((*link)->request.shared_key, request->shared_key) &&
-                      (*link)->request.batchable == request->batchable))
-        link = &(*link)->next;
-    if (!*link && (*link = malloc(sizeof **link))) {
-        **link = (tfk_artifact){.request = *request, .deadline_ms = compilers->deadline_ms};
-    } else {
-        tfk_release(tfk_wire_build_request, request);
-    }
-    if (!*link) return tfk_no_memory(err);
-    *out = *link;
-    (*out)->users++;
-    (*out)->urgent |= urgent;
-    return TFK_OK;
-}
-
-tfk_status tfk_compilers_request(tfk_compilers *compilers, tfk_compilation *unit,
-                                 const tfk_device *device, bool urgent, tfk_artifact **out,
-                                 tfk_error *err) {
-    tfk_build_request request;
-    tfk_status status = tfk_build_request_init(&request, unit, device, compilers->versions, err);
-    if (!status && request.unit.entry_count &&
-        tfk_sharing_key(&compilers->sharing, request.unit.source, &request.shared_key, NULL))
-        tfk_hash_add(&request.shared_key, &request.context, sizeof request.context);
-    request.batchable = compilers->takes_batches;
-    if (status) tfk_release(tfk_wire_build_request, &request);
-    return status ? status : enlist(compilers, &request, urgent, out, err);
-}
-
-bool tfk_artifact_is_lost(const tfk_artifact *artifact) {
-    const tfk_text *code = &artifact->reply.binary.code;
-    return code->size && tfk_backend_for(artifact->request.unit.language)->binary_names_folder &&
-           !tfk_folder_is_marked(code->data);
-}
-
-void tfk_artifact_renew(tfk_artifact *artifact) {
-    tfk_release(tfk_wire_build_reply, &artifact->reply);
-    artifact->done = false;
-}
-
-tfk_status tfk_compilers_await(tfk_compilers *compilers, const tfk_artifact *artifact,
-                               tfk_error *err) {
-    tfk_compilers_pause(compilers, false);
-    while (!artifact->done) {
-        TFK_TRY(tfk_caller_check_interrupt(compilers->caller, err));
-        TFK_TRY(tfk_compilers_work(compilers, TFK_TICK_MS, NULL, err));
-    }
-    return TFK_OK;
-}
-
-tfk_status tfk_compilers_ask(tfk_compilers *compilers, tfk_build_request *request,
-                             double deadline_ms, tfk_artifact **out, tfk_error *err) {
-    TFK_TRY(enlist(compilers, request, true, out, err));
-    (*out)->internal = true;
-    (*out)->deadline_ms = fmin(deadline_ms, compilers->deadline_ms);
-    return tfk_compilers_await(compilers, *out, err);
-}
-
-void tfk_compilers_release(tfk_compilers *compilers, tfk_artifact *artifact) {
-    if (artifact && --artifact->users == 0 && (artifact->done || !artifact->started))
-        drop(compilers, artifact);
-}
-
 /* The worker's first build goes back to wait for another. */
 static void withdraw(tfk_compilers *compilers, compiler *worker) {
     tfk_artifact *artifact = worker->building;
     worker->building = artifact->companion;
     artifact->companion = NULL;
     artifact->started = false;
-    if (!artifact->users) drop(compilers, artifact);
+    if (!artifact->users) tfk_compilers_drop(compilers, artifact);
 }
 
 /* Only a compile of each by itself can show which member is to blame. */
 static void disband(tfk_compilers *compilers, compiler *worker) {
-    compilers->batching.failed_batches++;
+    compilers->bundling.failed_bundles++;
     for (; worker->building; withdraw(compilers, worker)) worker->building->solitary = true;
 }
 
@@ -183,7 +105,7 @@ static tfk_status settle(tfk_compilers *compilers, compiler *worker, double comp
     if (artifact->done && !artifact->internal) {
         ++*(reply->cached ? &compilers->cache_hits : &compilers->builds);
         if (!reply->cached && !artifact->urgent)
-            tfk_batching_note_build(&compilers->batching, reply);
+            tfk_bundling_note_build(&compilers->bundling, reply);
         if (!reply->status && !tfk_table_put(&compilers->binaries, artifact->binary_hash, 0))
             status = tfk_no_memory(err);
     }
@@ -227,17 +149,17 @@ static tfk_status settle_overdue(tfk_compilers *compilers, compiler *worker, tfk
 
 static tfk_status settle_replies(tfk_compilers *compilers, compiler *worker,
                                  tfk_build_replies *replies, tfk_error *err) {
-    size_t compiled = 0, batched = 0, declined = 0;
+    size_t compiled = 0, bundled = 0, declined = 0;
     for (size_t i = 0; i < replies->count; i++) {
         compiled += !replies->items[i].cached;
-        batched += replies->items[i].batched;
+        bundled += replies->items[i].bundled;
         declined += replies->items[i].declined;
     }
     double spent_ms = tfk_clock_ms() - worker->started_ms;
-    compilers->batching.failed_batches += declined > 0;
+    compilers->bundling.failed_bundles += declined > 0;
     if (declined) compilers->compile_ms += spent_ms;
-    compilers->batching.good_batches += batched > 0;
-    compilers->batched_builds += batched;
+    compilers->bundling.good_bundles += bundled > 0;
+    compilers->bundled_builds += bundled;
     tfk_status status = TFK_OK;
     for (tfk_build_reply *reply = replies->items; worker->building; reply++) {
         double share_ms = !compiled       ? spent_ms / (double)replies->count
@@ -261,32 +183,32 @@ static tfk_artifact *next_to_build(const tfk_compilers *compilers) {
     return oldest;
 }
 
-static bool can_join_batch(const tfk_artifact *artifact) {
-    return artifact->request.batchable && !artifact->urgent && !artifact->solitary &&
+static bool can_join_bundle(const tfk_artifact *artifact) {
+    return artifact->request.may_bundle && !artifact->urgent && !artifact->solitary &&
            !artifact->started && !artifact->done;
 }
 
 /* Writes `first` and those that are to be compiled with it, and returns how many they are. */
-static size_t choose_batch(tfk_compilers *compilers, tfk_artifact *first, tfk_artifact **batch) {
+static size_t choose_bundle(tfk_compilers *compilers, tfk_artifact *first, tfk_artifact **bundle) {
     size_t waiting = 0, count = 0;
-    batch[count++] = first;
-    if (!can_join_batch(first)) return count;
+    bundle[count++] = first;
+    if (!can_join_bundle(first)) return count;
     for (const tfk_artifact *other = first; other; other = other->next)
-        waiting += can_join_batch(other);
+        waiting += can_join_bundle(other);
     size_t size =
-        tfk_batching_size(&compilers->batching, waiting, compilers->jobs, compilers->deadline_ms);
+        tfk_bundling_size(&compilers->bundling, waiting, compilers->jobs, compilers->deadline_ms);
     for (tfk_artifact *other = first->next; other && count < size; other = other->next) {
-        if (can_join_batch(other) && tfk_hash_equal(other->request.kin, first->request.kin))
-            batch[count++] = other;
+        if (can_join_bundle(other) && tfk_hash_equal(other->request.kin, first->request.kin))
+            bundle[count++] = other;
     }
     return count;
 }
 
-static tfk_status assign(tfk_compilers *compilers, compiler *worker, tfk_artifact *const *batch,
+static tfk_status assign(tfk_compilers *compilers, compiler *worker, tfk_artifact *const *bundle,
                          size_t count, tfk_error *err) {
-    tfk_build_request requests[TFK_MAX_BATCH];
+    tfk_build_request requests[TFK_MAX_BUNDLE];
     for (size_t i = 0; i < count; i++) {
-        requests[i] = batch[i]->request;
+        requests[i] = bundle[i]->request;
         requests[i].watched = compilers->watched;
         requests[i].watched_stamp = compilers->watched_stamp;
     }
@@ -295,10 +217,10 @@ static tfk_status assign(tfk_compilers *compilers, compiler *worker, tfk_artifac
                                        &(tfk_build_requests){requests, count}, err);
     if (sent == TFK_NO_MEMORY) return sent;
     for (size_t i = 0; i < count; i++) {
-        batch[i]->started = true;
-        batch[i]->companion = i + 1 < count ? batch[i + 1] : NULL;
+        bundle[i]->started = true;
+        bundle[i]->companion = i + 1 < count ? bundle[i + 1] : NULL;
     }
-    worker->building = batch[0];
+    worker->building = bundle[0];
     worker->started_ms = tfk_clock_ms();
     worker->woken_ms = 0;
     worker->vigil = (tfk_vigil){0};
@@ -312,9 +234,9 @@ static tfk_status hand_out(tfk_compilers *compilers, tfk_error *err) {
         tfk_artifact *artifact = next_to_build(compilers);
         if (!artifact) break;
         if (!worker->worker.running) TFK_TRY(start_worker(compilers, worker, err));
-        tfk_artifact *batch[TFK_MAX_BATCH];
-        size_t count = choose_batch(compilers, artifact, batch);
-        TFK_TRY(assign(compilers, worker, batch, count, err));
+        tfk_artifact *bundle[TFK_MAX_BUNDLE];
+        size_t count = choose_bundle(compilers, artifact, bundle);
+        TFK_TRY(assign(compilers, worker, bundle, count, err));
     }
     return TFK_OK;
 }
@@ -384,9 +306,9 @@ void tfk_compilers_pause(tfk_compilers *compilers, bool paused) {
     compilers->paused_since_ms = paused ? now_ms : 0;
 }
 
-static bool is_awaited(const tfk_artifact *batch) {
-    while (batch && !batch->users) batch = batch->companion;
-    return batch;
+static bool is_awaited(const tfk_artifact *bundle) {
+    while (bundle && !bundle->users) bundle = bundle->companion;
+    return bundle;
 }
 
 void tfk_compilers_abandon(tfk_compilers *compilers) {

@@ -6,7 +6,7 @@
 
 #include "backend/compile.h"
 #include "base/table.h"
-#include "exec/batching.h"
+#include "exec/bundling.h"
 #include "exec/deadline.h"
 #include "exec/worker.h"
 #include "problem/source/sharing.h"
@@ -19,8 +19,8 @@ typedef struct tfk_artifact {
     double deadline_ms;
     bool internal; /* the tuner's own, and left out of the counts */
     bool urgent, started, done;
-    bool solitary;                  /* a batch with it has failed */
-    struct tfk_artifact *companion; /* the next in the batch that is being built */
+    bool solitary;                  /* a bundle with it has failed */
+    struct tfk_artifact *companion; /* the next in the bundle that is being built */
     int attempts;
 
     /* Once done. */
@@ -50,12 +50,12 @@ typedef struct tfk_compilers {
     tfk_hash_text watched_stamp;
     tfk_artifact *artifacts; /* oldest first */
     size_t failures_kept;
-    bool takes_batches; /* for the requests that are made from now on */
-    tfk_batching batching;
+    bool takes_bundles; /* for the requests that are made from now on */
+    tfk_bundling bundling;
     double paused_since_ms; /* 0 while working */
 
     double compile_ms;
-    size_t builds, batched_builds, cache_hits;
+    size_t builds, bundled_builds, cache_hits;
     tfk_table binaries;
 } tfk_compilers;
 
@@ -68,6 +68,8 @@ tfk_status tfk_compilers_init(tfk_compilers *compilers, const tfk_caller *caller
 tfk_status tfk_compilers_identify(tfk_compilers *compilers, tfk_device *device, tfk_error *err);
 /* From now on, an edit of one of these ends the run. */
 void tfk_compilers_watch(tfk_compilers *compilers, const tfk_strings *headers);
+/* From now on, and for the builds that still wait without being urgent. */
+void tfk_compilers_allow_bundles(tfk_compilers *compilers);
 void tfk_compilers_begin_stop(tfk_compilers *compilers);
 void tfk_compilers_clear(tfk_compilers *compilers);
 
@@ -80,6 +82,8 @@ tfk_status tfk_compilers_request(tfk_compilers *compilers, tfk_compilation *unit
 tfk_status tfk_compilers_ask(tfk_compilers *compilers, tfk_build_request *request,
                              double deadline_ms, tfk_artifact **out, tfk_error *err);
 void tfk_compilers_release(tfk_compilers *compilers, tfk_artifact *artifact);
+/* Destroys one that no worker is building, whoever still uses it. */
+void tfk_compilers_drop(tfk_compilers *compilers, tfk_artifact *artifact);
 
 /* Hands out work and takes in results, waiting up to `wait_ms` for one or for `other` (which may be
  * NULL) to become ready. */

@@ -255,10 +255,10 @@ tfk_status tfk_runner_vet(tfk_executor *executor, const tfk_index *points, size_
                         : tfk_no_memory(err);
     }
     /* Whatever wins has thus passed with the very binary that a program will get. */
-    bool took_batches = runner->compilers.takes_batches;
-    runner->compilers.takes_batches = false;
+    bool took_bundles = runner->compilers.takes_bundles;
+    runner->compilers.takes_bundles = false;
     if (!status) status = hold_checks(&self, checks, err);
-    runner->compilers.takes_batches = took_batches;
+    runner->compilers.takes_bundles = took_bundles;
     tfk_exam_drop_jobs(&self);
     free(self.entrants);
     return status;

@@ -59,6 +59,7 @@ static tfk_setup describe_setup(const tfk_measurer *measurer, tfk_bench_mode mod
         .own_processes = measurer->own_processes,
         .cold = mode == TFK_BENCH_CHECKING && settings->cache_state,
         .energy = settings->energy,
+        .time_all = settings->time_all,
         .unbatched = problem->launcher,
         .comparison = problem->comparison && !settings->unchecked,
         .observer = problem->observer,

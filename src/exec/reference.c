@@ -380,5 +380,7 @@ tfk_status tfk_runner_prepare(tfk_executor *self, const tfk_index *preferred, tf
     TFK_TRY(
         (by_kernel ? prepare_with_kernel : prepare_with_default)(runner, chosen, point_bytes, err));
     runner->prepared = true;
+    if (runner->wants_bundles && runner->main.judged)
+        tfk_compilers_allow_bundles(&runner->compilers);
     return TFK_OK;
 }

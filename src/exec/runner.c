@@ -120,13 +120,13 @@ static bool builds_shared_files(const tfk_problem *problem) {
     return false;
 }
 
-/* Without a reference no harder checks follow, and in a batch variables have other names. */
-static bool can_take_batches(const tfk_runner *runner) {
+/* Without a reference no harder checks follow, and in a bundle variables have other names. */
+static bool can_take_bundles(const tfk_runner *runner) {
     const tfk_problem *problem = runner->caller.problem;
     for (size_t i = 0; i < problem->argument_count; i++) {
         if (problem->arguments[i]->symbol) return false;
     }
-    return runner->caller.settings.batches && runner->main.backend->compile_batch &&
+    return runner->caller.settings.bundles && runner->main.backend->compile_bundle &&
            runner->executor.reference != TFK_REFERENCE_NONE;
 }
 
@@ -163,7 +163,7 @@ static tfk_status start_up(tfk_runner *runner, const tfk_size *size,
     measurer->own_processes = 1 + (compile_on_device ? runner->compilers.jobs : 0);
     TFK_TRY(tfk_host_data_write_inputs(&runner->data, err));
     runner->executor.reference = classify_reference(runner);
-    runner->compilers.takes_batches = can_take_batches(runner);
+
     TFK_TRY(tfk_measurer_choose_device(measurer, settings->device, err));
     TFK_TRY(tfk_spare_open(settings->spare, measurer, err));
     tfk_instance_set_watch(runner->instance, tfk_runner_watch(settings));
@@ -226,7 +226,7 @@ static tfk_status statistics(tfk_executor *self, tfk_figures *out, tfk_error *er
         {"device_idle_ms", fmax(0, tfk_clock_ms() - runner->queue.created_ms - busy_ms)},
         {"jobs", (double)runner->compilers.jobs},
         {"builds", (double)runner->compilers.builds},
-        {"batched_builds", (double)runner->compilers.batched_builds},
+        {"bundled_builds", (double)runner->compilers.bundled_builds},
         {"cache_hits", (double)runner->compilers.cache_hits},
         {"distinct_binaries", (double)runner->compilers.binaries.count},
         {"worker_restarts", (double)(runner->main.restarts + runner->foreign.restarts)},
@@ -274,8 +274,10 @@ tfk_status tfk_runner_create(const tfk_problem *problem, const tfk_size *size,
     executor->instance = runner->instance;
     executor->space = tfk_instance_space(runner->instance);
     executor->device = runner->main.device;
-    /* For each worker: a batch that it compiles, one that waits for it, and some for the device. */
-    size_t depth = runner->compilers.takes_batches ? 2 * TFK_MAX_BATCH + 2 : 3;
+    runner->wants_bundles = can_take_bundles(runner);
+    /* For each worker: a bundle that it compiles, one that waits for it, and some for the device.
+     */
+    size_t depth = runner->wants_bundles ? 2 * TFK_MAX_BUNDLE + 2 : 3;
     executor->deep_window = runner->queue.one_at_a_time ? 1 : depth * runner->compilers.jobs + 2;
     executor->shallow_window = runner->compilers.jobs + 1;
     executor->device_count = 1;

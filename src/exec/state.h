@@ -19,6 +19,7 @@ typedef struct tfk_runner {
     tfk_twins twins;
     tfk_sentinel sentinel;
 
+    bool wants_bundles; /* once it has its reference, which must be built alone */
     bool prepared;
     double reference_ms;     /* what making it took, without compiling */
     double rounding_error;   /* the largest among the outputs' yardsticks */

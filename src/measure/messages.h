@@ -71,6 +71,7 @@ typedef struct tfk_setup {
     size_t own_processes; /* that hold the device for this run */
     bool same_range;      /* the inputs have the ranges that the problem declares */
     bool cold, energy, unbatched;
+    bool time_all;             /* slow candidates matter too */
     bool comparison, observer; /* the caller has such a callback */
     bool borrows;              /* it runs on the caller's context, and uses what is attached */
     bool shares_borrowed;      /* a reference that runs elsewhere needs the caller's data */

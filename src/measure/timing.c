@@ -152,7 +152,7 @@ static void find_interval(const tfk_response *turns, size_t place, size_t count,
 }
 
 /* Whether the median of each candidate is known exactly enough, or is known to lose. */
-static bool order_is_settled(const tfk_response *turns, size_t count) {
+static bool fastest_is_settled(const tfk_response *turns, size_t count) {
     double leader_ms = INFINITY, best_in_doubt_ms = INFINITY, low, high;
     for (size_t i = 0; i < count; i++) {
         find_interval(turns, i, count, &low, &high);
@@ -164,13 +164,13 @@ static bool order_is_settled(const tfk_response *turns, size_t count) {
 
 /* Other programs can slow a CPU evenly for a while, so there steady samples prove little. */
 static bool enough_rounds(const tfk_bench *bench, const tfk_response *turns, size_t count,
-                          double spent_ms, bool briefly) {
-    size_t rounds = turns->sample_count / count;
+                          size_t rounds, double spent_ms, bool briefly) {
     if (rounds < MIN_SAMPLES || (rounds < bench->setup.repeats && !briefly)) return false;
     if (briefly || rounds >= MAX_ROUNDS || spent_ms > 10000) return true;
     if (tfk_device_is_cpu(&bench->device)) return rounds >= MIN_ROUNDS && spent_ms > 750;
     return (rounds >= MIN_ROUNDS && spent_ms > 150) ||
-           (rounds >= ROUNDS_TO_SETTLE && order_is_settled(turns, count));
+           (rounds >= ROUNDS_TO_SETTLE && !bench->setup.time_all &&
+            fastest_is_settled(turns, count));
 }
 
 /* Nobody could be blamed for damage from the turns, so the inputs are laid again first. */
@@ -201,8 +201,8 @@ tfk_status tfk_measure_in_turns(tfk_bench *bench, tfk_candidate *candidates, siz
         calloc((MAX_ROUNDS + bench->setup.repeats) * count + 1, sizeof *out->samples_ms);
     if (!out->samples_ms) return tfk_no_memory(err);
     double started_ms = tfk_clock_ms();
-    for (size_t round = 0; !enough_rounds(bench, out, count, tfk_clock_ms() - started_ms, briefly);
-         round++) {
+    for (size_t round = 0;
+         !enough_rounds(bench, out, count, round, tfk_clock_ms() - started_ms, briefly); round++) {
         for (size_t turn = 0; turn < count; turn++) {
             /* Each round starts one further, so nobody always has the same place. */
             size_t i = (round + turn) % count;

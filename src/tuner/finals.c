@@ -253,7 +253,7 @@ static tfk_status vet_winner(finals *self, tfk_error *err) {
     for (size_t i = 0; i < self->eligible; i++) {
         if (i == 0 || ties_with_winner(self, i)) equals[count++] = self->ranking[i].position;
     }
-    /* This comes first so that all that were built in batches are built again side by side. */
+    /* This comes first so that all that were built in bundles are built again side by side. */
     TFK_TRY(vet(self, equals, count, TFK_CHECK_SECOND, err));
     TFK_TRY(vet(self, equals, count > 0, TFK_CHECK_REPEATS, err));
     TFK_TRY(vet(self, equals, count, TFK_CHECKS_INPUTS, err));

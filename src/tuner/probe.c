@@ -10,7 +10,7 @@ tfk_status tfk_probe_open(const tfk_campaign *campaign, const tfk_device *like,
     tfk_runner_settings settings = campaign->settings.runner;
     settings.device = index;
     settings.time_all = timing;
-    settings.batches = false;
+    settings.bundles = false;
     if (!timing) {
         settings.share_device = true;
         settings.energy = false;

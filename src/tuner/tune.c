@@ -246,8 +246,8 @@ static tfk_status tune_live(tuning *self, tfk_error *err) {
     tfk_summary_add_method(&self->summary, campaign);
     TFK_TRY(tfk_cluster_begin(&self->cluster, campaign, err));
     if (campaign->problem->sizes.range.low.rank) return tune_range(self, err);
-    /* The visits of a range are too short for batches, and may put their harder checks off. */
-    campaign->settings.runner.batches = !campaign->settings.basic_checks;
+    /* The visits of a range are too short for bundles, and may put their harder checks off. */
+    campaign->settings.runner.bundles = !campaign->settings.basic_checks;
     TFK_TRY(tune_each_size(self, err));
     return find_compromises(self, err);
 }

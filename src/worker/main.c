@@ -31,16 +31,16 @@ const char *__asan_default_options(void) {
 }
 #endif
 
-/* Only a back end that does not generate has batches. */
+/* Only a back end that does not generate has bundles. */
 static bool answer(const tfk_build_requests *requests) {
     const tfk_build_request *request = requests->items;
     const tfk_backend *backend = tfk_backend_for(request->unit.language);
     bool generates = !request->named_count && !request->lists_headers &&
                      tfk_backend_generates(backend, &request->device);
     if (generates) tfk_generator_start(backend);
-    tfk_build_reply replies[TFK_MAX_BATCH] = {0}, *first = replies;
+    tfk_build_reply replies[TFK_MAX_BUNDLE] = {0}, *first = replies;
     tfk_require_mark(tfk_scratch_folder());
-    tfk_compile_batch(requests, replies);
+    tfk_compile_bundle(requests, replies);
     if (first->status) tfk_require_mark(tfk_scratch_folder());
     if (generates && !first->status && !first->cached)
         tfk_generator_run(request, &first->binary.code);

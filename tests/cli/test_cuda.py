@@ -33,7 +33,7 @@ def test_templates_in_namespaces_use_cudas_headers(tunefork, compiler):
     assert judge(tunefork, source, arguments, **kernel, **expect("i")) == RIGHT_THEN_WRONG
 
 
-def test_members_of_a_batch_are_judged_each_by_its_own_code(tunefork):
+def test_members_of_a_bundle_are_judged_each_by_its_own_code(tunefork):
     source = """
     __device__ float offset() { return OFF % 3 ? 0 : 100 * OFF; }
     __global__ void work(int n, const float *x, float *y) { EACH(i, n) y[i] = x[i] + offset(); }"""
@@ -41,7 +41,7 @@ def test_members_of_a_batch_are_judged_each_by_its_own_code(tunefork):
     summary, rows = tune_all(tunefork, problem, "--jobs", 2)
     wrong = {int(off) for off, outcome in outcomes(rows).items() if outcome == "wrong"}
     assert wrong == set(range(3, 24, 3)) and summary["outcomes"]["correct"] == 17
-    assert summary["breakdown"]["batched_builds"] > 0
+    assert summary["breakdown"]["bundled_builds"] > 0
 
 
 def test_constant_symbols_are_filled(tunefork):

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "backend/build.h"
-#include "backend/cuda/batch.h"
+#include "backend/cuda/bundle.h"
 #include "backend/cuda/cuda.h"
 #include "backend/cuda/precompiled.h"
 #include "backend/cuda/prune.h"
@@ -198,21 +198,21 @@ static char *expected_new_name(const tfk_compilation *build, const char *renamed
                : NULL;
 }
 
-static bool run_batch(const tfk_nvrtc *nvrtc, const tfk_compilation *const *units,
-                      const tfk_cuda_batch *batch, tfk_strings *options, tfk_binary *binary) {
-    tfk_entry entries[TFK_MAX_BATCH];
-    const tfk_compilation joined = {.entries = entries, .entry_count = batch->kernels.count};
+static bool run_bundle(const tfk_nvrtc *nvrtc, const tfk_compilation *const *units,
+                       const tfk_cuda_bundle *bundle, tfk_strings *options, tfk_binary *binary) {
+    tfk_entry entries[TFK_MAX_BUNDLE];
+    const tfk_compilation joined = {.entries = entries, .entry_count = bundle->kernels.count};
     tfk_strings expected = {0};
     for (size_t i = 0; i < joined.entry_count; i++) {
-        entries[i] = (tfk_entry){.name = batch->kernels.items[i]};
+        entries[i] = (tfk_entry){.name = bundle->kernels.items[i]};
         tfk_strings_adopt(&expected, expected_new_name(units[i], entries[i].name));
     }
-    if (!batch->precompiled && may_be_minimal(nvrtc, units[0]))
+    if (!bundle->precompiled && may_be_minimal(nvrtc, units[0]))
         tfk_strings_add(options, "-minimal");
     for (size_t i = 0; i < expected.count && !expected.failed; i++)
         tfk_strings_adopt(options, tfk_format("-Xptxas=--entry=%s", expected.items[i]));
-    bool built = !tfk_nvrtc_run(nvrtc, batch->source.data, options, &joined, binary, NULL) &&
-                 binary->suits_batches && !binary->code.failed;
+    bool built = !tfk_nvrtc_run(nvrtc, bundle->source.data, options, &joined, binary, NULL) &&
+                 binary->suits_bundles && !binary->code.failed;
     for (size_t i = 0; i < expected.count && !expected.failed && built; i++)
         built = strcmp(expected.items[i],
                        tfk_cuda_linker_name(binary->code.data, entries[i].name)) == 0;
@@ -220,21 +220,21 @@ static bool run_batch(const tfk_nvrtc *nvrtc, const tfk_compilation *const *unit
     return built;
 }
 
-bool tfk_cuda_compile_batch(const tfk_device *device, const tfk_compilation *const *units,
-                            size_t count, tfk_batch_code *code) {
+bool tfk_cuda_compile_bundle(const tfk_device *device, const tfk_compilation *const *units,
+                             size_t count, tfk_bundle_code *code) {
     const char *architecture = architecture_of(device, units[0]);
     const tfk_nvrtc *nvrtc;
     if (uses_nvcc(units[0]) || tfk_nvrtc_choose(architecture, device->driver, &nvrtc, NULL))
         return false;
     tfk_strings options = {0};
-    tfk_cuda_batch batch = {0};
+    tfk_cuda_bundle bundle = {0};
     tfk_binary binary = {0};
     gather_options(nvrtc, units[0], architecture, &options);
-    bool built = tfk_cuda_batch_join(nvrtc, units, count, &options, &batch) &&
-                 run_batch(nvrtc, units, &batch, &options, &binary);
-    if (built) tfk_cuda_batch_split(&batch, units, &binary.code, code);
+    bool built = tfk_cuda_bundle_join(nvrtc, units, count, &options, &bundle) &&
+                 run_bundle(nvrtc, units, &bundle, &options, &binary);
+    if (built) tfk_cuda_bundle_split(&bundle, units, &binary.code, code);
     tfk_release(tfk_wire_binary, &binary);
-    tfk_cuda_batch_clear(&batch);
+    tfk_cuda_bundle_clear(&bundle);
     tfk_strings_clear(&options);
     return built;
 }

@@ -31,8 +31,8 @@ tfk_status tfk_cuda_list_headers(const tfk_device *device, const tfk_compilation
 void tfk_cuda_warm_compiler(void);
 tfk_status tfk_cuda_compile(const tfk_device *device, const tfk_compilation *build, tfk_binary *out,
                             tfk_error *err);
-bool tfk_cuda_compile_batch(const tfk_device *device, const tfk_compilation *const *units,
-                            size_t count, tfk_batch_code *code);
+bool tfk_cuda_compile_bundle(const tfk_device *device, const tfk_compilation *const *units,
+                             size_t count, tfk_bundle_code *code);
 tfk_status tfk_nvcc_compile(const tfk_compilation *build, const char *architecture,
                             tfk_text *binary, tfk_text *log, tfk_error *err);
 

@@ -162,8 +162,8 @@ tfk_status tfk_nvrtc_run(const tfk_nvrtc *nvrtc, const char *source, const tfk_s
             status = tfk_fail(err, TFK_INVALID,
                               "NVRTC made no machine code; target sm_XX, not compute_XX");
     }
-    /* A warning could not be told from those of a batch's other members. */
-    binary->suits_batches = !status && !log->size && kernels_stand_alone(nvrtc, program);
+    /* A warning could not be told from those of a bundle's other members. */
+    binary->suits_bundles = !status && !log->size && kernels_stand_alone(nvrtc, program);
     nvrtc->nvrtcDestroyProgram(&program);
     return status;
 }

@@ -10,11 +10,12 @@ static const char *find_in_line(const char *line, const char *word) {
     return memmem(line, strcspn(line, "\n"), word, strlen(word));
 }
 
-/* Each constexpr variable is defined, though no kernel reads it. Dynamic shared memory belongs to
- * the launch. */
+/* Each constexpr variable is defined, though no kernel reads it. Even dynamic shared memory links
+ * kernels, since all of them get one alignment for it. */
 static bool admit_declaration(const char *line, tfk_table *variables) {
-    if (find_in_line(line, ".func") || find_in_line(line, ".const ")) return false;
-    if (find_in_line(line, ".shared ")) return find_in_line(line, ".extern ");
+    if (find_in_line(line, ".func") || find_in_line(line, ".const ") ||
+        find_in_line(line, ".shared "))
+        return false;
     if (!find_in_line(line, ".global ")) return true;
     const char *end = line + strcspn(line, "[=;\n");
     end -= end[-1] == ' ';

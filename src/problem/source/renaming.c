@@ -9,14 +9,22 @@ enum {
     DECLARED = 1,
     MACRO = 2,
     DECLARES = 4, /* a macro that may stand for whole declarations */
+    FUNCTION = 8,
 };
+
+/* What has been seen of the present statement, outside its brackets. */
+typedef struct statement {
+    tfk_lexeme function; /* what its last round bracket declares, if anything */
+    int angles;
+    bool opens_scope, is_enum, is_class, in_initialiser;
+} statement;
 
 typedef struct reader {
     tfk_renaming *renaming;
     tfk_lexer lexer;
     tfk_lexeme previous, before_previous; /* outside directives */
-    int brackets, angles;
-    bool opens_scope, in_enum, in_initialiser; /* of the statement */
+    int brackets;
+    statement now;
     bool unsure;
 } reader;
 
@@ -33,6 +41,7 @@ static void learn(reader *self, tfk_lexeme name, size_t fact) {
     if (name.kind != TFK_LEXEME_NAME || known & fact) return;
     self->unsure |=
         !tfk_table_put(&renaming->names, tfk_hash_of(name.text, name.length), known | fact);
+    self->unsure |= (known | fact) & FUNCTION && (known | fact) & MACRO;
     int length = (int)name.length;
     if (!known)
         tfk_text_printf(&renaming->guards, "#ifdef %.*s\n#error\n#endif\n", length, name.text);
@@ -67,15 +76,19 @@ static void read_directive(reader *self, tfk_lexeme directive) {
     }
 }
 
+/* Those that may stand where a declared name would. Any other trips its guard. */
+static bool is_keyword(tfk_lexeme word) {
+    return tfk_lexeme_is_among(word, "alignas class const decltype enum int namespace noexcept "
+                                     "static_assert struct union __align__ __attribute__ "
+                                     "__cluster_dims__ __launch_bounds__ __maxnreg__");
+}
+
 /* Whether `next` shows that the word before it is being declared. */
 static bool declares_previous(const reader *self, tfk_lexeme next) {
-    bool is_keyword = *self->previous.text == '_' ||
-                      tfk_lexeme_is_among(self->previous, "alignas class const decltype enum int "
-                                                          "namespace noexcept static_assert "
-                                                          "struct union");
     bool is_mark = tfk_lexeme_is_among(next, "( [ { = , ;") ||
                    (tfk_lexeme_is(next, ":") && next.text[1] != ':');
-    return is_mark && !is_keyword && !self->angles && !self->in_initialiser &&
+    return is_mark && self->previous.kind == TFK_LEXEME_NAME && !is_keyword(self->previous) &&
+           !self->now.angles && !self->now.in_initialiser &&
            !tfk_lexeme_is(self->before_previous, ":");
 }
 
@@ -87,33 +100,41 @@ static bool has_no_name(const reader *self, tfk_lexeme word) {
 }
 
 static void read_outer_lexeme(reader *self, tfk_lexeme word) {
+    statement *now = &self->now;
     self->unsure |= has_no_name(self, word);
-    if (declares_previous(self, word)) learn(self, self->previous, DECLARED);
-    self->angles +=
+    bool declares = declares_previous(self, word);
+    if (declares) learn(self, self->previous, DECLARED);
+    now->angles +=
         tfk_lexeme_is(word, "<") - tfk_lexeme_is(word, ">") - 2 * tfk_lexeme_is(word, ">>");
-    if (!self->angles && tfk_lexeme_is_among(word, "= ,")) self->in_initialiser = *word.text == '=';
-    self->in_enum |= tfk_lexeme_is(word, "enum");
-    self->opens_scope |= tfk_lexeme_is(word, "namespace");
+    if (tfk_lexeme_is(word, "{") && !now->opens_scope && !now->is_enum && !now->is_class &&
+        !now->in_initialiser) {
+        self->unsure |= !now->function.kind;
+        learn(self, now->function, FUNCTION);
+    }
+    if (now->angles) return;
+    if (tfk_lexeme_is(word, "(") && !is_keyword(self->previous))
+        now->function = declares ? self->previous : (tfk_lexeme){0};
+    if (tfk_lexeme_is_among(word, "= ,")) now->in_initialiser = *word.text == '=';
+    now->is_enum |= tfk_lexeme_is(word, "enum");
+    now->is_class |= tfk_lexeme_is_among(word, "struct class union");
+    now->opens_scope |= tfk_lexeme_is(word, "namespace");
 }
 
 static void read_code(reader *self, tfk_lexeme word) {
     look_for_leaks(self, word);
-    if (!self->brackets) read_outer_lexeme(self, word);
-    if (self->in_enum && self->brackets == 1 && tfk_lexeme_is_among(self->previous, "{ ,"))
-        learn(self, word, DECLARED);
     /* The braces of a namespace, or of extern "C", hold statements rather than being part of one.
      */
-    bool is_scope_brace =
-        !self->brackets && (tfk_lexeme_is(word, "}") ||
-                            (tfk_lexeme_is(word, "{") &&
-                             (self->opens_scope || self->previous.kind == TFK_LEXEME_QUOTED)));
+    self->now.opens_scope |=
+        !self->brackets && tfk_lexeme_is(word, "{") && self->previous.kind == TFK_LEXEME_QUOTED;
+    if (!self->brackets) read_outer_lexeme(self, word);
+    if (self->now.is_enum && self->brackets == 1 && tfk_lexeme_is_among(self->previous, "{ ,"))
+        learn(self, word, DECLARED);
+    bool is_scope_brace = !self->brackets && (tfk_lexeme_is(word, "}") ||
+                                              (tfk_lexeme_is(word, "{") && self->now.opens_scope));
     if (!is_scope_brace)
         self->brackets += tfk_lexeme_is_among(word, "( [ {") - tfk_lexeme_is_among(word, ") ] }");
     self->unsure |= self->brackets < 0;
-    if (!self->brackets && tfk_lexeme_is_among(word, "{ } ;")) {
-        self->opens_scope = self->in_enum = self->in_initialiser = false;
-        self->angles = 0;
-    }
+    if (!self->brackets && tfk_lexeme_is_among(word, "{ } ;")) self->now = (statement){0};
     self->before_previous = self->previous;
     self->previous = word;
 }
@@ -130,7 +151,7 @@ bool tfk_renaming_learn(tfk_renaming *self, const char *source) {
 void tfk_renaming_apply(const tfk_renaming *self, const char *text, size_t place, tfk_text *out) {
     tfk_lexer lexer = {.at = text};
     for (tfk_lexeme word; (word = tfk_lexer_next(&lexer)).kind;) {
-        if (facts_of(self, word) != DECLARED) continue;
+        if ((facts_of(self, word) & (DECLARED | MACRO)) != DECLARED) continue;
         tfk_text_add_bytes(out, text, (size_t)(lexer.at - text));
         tfk_text_printf(out, "_tunefork%zu", place);
         text = lexer.at;

@@ -1,8 +1,9 @@
 /* Rewrites a source so that several of its configurations can follow each other in one program.
  *
  * All that it declares outside functions gets a new name. Namespaces would be simpler, but they
- * hide overloads silently. Here a name that is missed is defined twice, and one that the libraries
- * also have trips a guard, so the compiler refuses what this module gets wrong. */
+ * hide overloads silently. Here a name that the libraries also have trips a guard, and one that is
+ * missed is defined twice, so the compiler refuses it. Only a function could become an overload
+ * instead, so a source is given up unless each of its functions has a name that can be changed. */
 #ifndef TFK_PROBLEM_SOURCE_RENAMING_H
 #define TFK_PROBLEM_SOURCE_RENAMING_H
 

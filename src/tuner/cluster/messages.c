@@ -52,7 +52,7 @@ json_t *tfk_runner_settings_to_json(const tfk_runner_settings *settings) {
                      "compile_timeout_ms", settings->compile_timeout_ms, "cache_state",
                      settings->cache_state, "share_device", settings->share_device, "energy",
                      settings->energy, "time_all", settings->time_all, "unchecked",
-                     settings->unchecked, "batches", settings->batches);
+                     settings->unchecked, "bundles", settings->bundles);
 }
 
 tfk_runner_settings tfk_runner_settings_from_json(const json_t *json) {
@@ -68,6 +68,6 @@ tfk_runner_settings tfk_runner_settings_from_json(const json_t *json) {
         .energy = tfk_json_get_bool(json, "energy"),
         .time_all = tfk_json_get_bool(json, "time_all"),
         .unchecked = tfk_json_get_bool(json, "unchecked"),
-        .batches = tfk_json_get_bool(json, "batches"),
+        .bundles = tfk_json_get_bool(json, "bundles"),
     };
 }

@@ -12,7 +12,7 @@
 
 enum { MEMBERS = 3, MOST_JOBS = 24 };
 
-static char folder[] = "/tmp/tunefork-batches-XXXXXX";
+static char folder[] = "/tmp/tunefork-bundles-XXXXXX";
 static const tfk_nvrtc *nvrtc;
 
 static int set_up(void **state) {
@@ -33,7 +33,7 @@ static int tear_down(void **state) {
 
 /* With PLACE as 1, 2 and 3, and likewise a V in `entry`. If they share a program, their code must
  * be unchanged. */
-static bool can_share(const char *body, const char *entry) {
+static bool can_share(const char *body, const char *entry, char *option) {
     if (!nvrtc) skip();
     const tfk_device device = {.architecture = "sm_90"};
     char *sources[MEMBERS], names[MEMBERS][32];
@@ -48,13 +48,14 @@ static bool can_share(const char *body, const char *entry) {
         units[i] = (tfk_compilation){.source = sources[i],
                                      .compiler = "",
                                      .architecture = "",
+                                     .options = {&option, option != NULL},
                                      .entries = &entries[i],
                                      .entry_count = 1};
         REQUIRE(!tfk_cuda_compile(&device, &units[i], &alone[i], &err), "%s",
                 tfk_text_string(&alone[i].log));
     }
-    tfk_batch_code code = {0};
-    bool shared = tfk_cuda_compile_batch(
+    tfk_bundle_code code = {0};
+    bool shared = tfk_cuda_compile_bundle(
         &device, (const tfk_compilation *[]){&units[0], &units[1], &units[2]}, MEMBERS, &code);
     for (size_t i = 0; i < MEMBERS; i++) {
         tfk_text *member = &code.heads[i];
@@ -65,11 +66,16 @@ static bool can_share(const char *body, const char *entry) {
         tfk_release(tfk_wire_binary, &alone[i]);
         free(sources[i]);
     }
-    tfk_release(tfk_wire_batch_code, &code);
+    tfk_release(tfk_wire_bundle_code, &code);
     return shared;
 }
 
 #define WORK(body) "\nextern \"C\" __global__ void work(float *x) { " body " }\n"
+
+#define REAL                                                                                       \
+    "#if PLACE == 1\ntypedef double real;\n#elif PLACE == 2\ntypedef float real;\n#else\ntypedef " \
+    "int real;\n#endif\n"
+#define SQUARE(name) "__device__ real " name "(real v) { return v * v; }"
 
 static void usual_kernels_share_a_program(void **state) {
     (void)state;
@@ -85,15 +91,18 @@ static void usual_kernels_share_a_program(void **state) {
                                                "x[__LINE__] = pick(x);"),
         "namespace own { __device__ float twice(float x) { return PLACE * x; } }\n"
         "extern \"C\" { __global__ void work(float *x) { *x = own::twice(*x); } }",
-        WORK("__shared__ char flags[PLACE]; extern __shared__ float stage[];"
+        WORK("__shared__ char flags[PLACE]; __shared__ float stage[32];"
              "stage[threadIdx.x] = flags[threadIdx.y] = *x; __syncthreads();"
              "_Pragma(\"unroll\") for (int i = 0; i < PLACE; i++) x[i] = stage[i] / flags[i];"),
+        REAL SQUARE("_square") SQUARE("__square")
+            WORK("*x = _square(*x * 0.1) + __square(*x * 0.1);"),
         "__global__ void work(float *x) { *x = PLACE; }\n"
         "__global__ void other(float *x) { *x = sqrtf(*x); } // \\",
     };
     for (size_t i = 0; i < TFK_COUNT(sources); i++)
-        REQUIRE(can_share(sources[i], "work"), "alone: %s", sources[i]);
-    assert_true(can_share("template <int K> __global__ void work(int *x) { *x = K; }", "work<V>"));
+        REQUIRE(can_share(sources[i], "work", NULL), "alone: %s", sources[i]);
+    assert_true(
+        can_share("template <int K> __global__ void work(int *x) { *x = K; }", "work<V>", NULL));
 }
 
 static void kernels_with_cub_share_a_program(void **state) {
@@ -102,7 +111,7 @@ static void kernels_with_cub_share_a_program(void **state) {
     assert_true(can_share("#include <cub/warp/warp_reduce.cuh>\n"
                           "using reduce = cub::WarpReduce<float, 4 << PLACE>;" WORK(
                               "__shared__ reduce::TempStorage room; *x = reduce(room).Sum(x[1]);"),
-                          "work"));
+                          "work", NULL));
 }
 
 static void what_could_change_code_or_log_is_compiled_alone(void **state) {
@@ -127,10 +136,18 @@ static void what_could_change_code_or_log_is_compiled_alone(void **state) {
         "__device__ __noinline__ float slow(float x) { return x * x; }" WORK(
             "*x = slow(x[PLACE]);"),
         WORK("*x = sinf(x[PLACE]);"),
+        WORK("extern __shared__ __align__(1024 >> PLACE) float stage[]; *x = stage[PLACE];"),
+        REAL "#if PLACE == 3\n#define square(v) v * v\n#else\n" SQUARE("square") "\n#endif" WORK(
+            "*x = square(*x * 0.1);"),
+        REAL "#define NAME square\n" SQUARE("NAME") WORK("*x = square(*x * 0.1);"),
+        REAL SQUARE("(square)") WORK("*x = square(*x * 0.1);"),
         WORK("int unused; *x = PLACE;"),
     };
     for (size_t i = 0; i < TFK_COUNT(sources); i++)
-        REQUIRE(!can_share(sources[i], "work"), "shared: %s", sources[i]);
+        REQUIRE(!can_share(sources[i], "work", NULL), "shared: %s", sources[i]);
+    assert_false(can_share("constexpr int unroll = PLACE;" WORK(
+                               "\n#pragma unroll unroll\nfor (int i = 0; i < *x; i++) x[i]++;"),
+                           "work", (char[]){"-w"}));
 }
 
 /* A problem's compilers, with one worker. */
@@ -162,11 +179,11 @@ static void close_workshop(workshop *self) {
 }
 
 /* Builds `count` points spread over the space. The code of one that does not compile is zero. */
-static void build(workshop *self, size_t count, bool in_batches, tfk_hash *codes) {
+static void build(workshop *self, size_t count, bool in_bundles, tfk_hash *codes) {
     const tfk_space *space = tfk_instance_space(self->instance);
     tfk_compilers *compilers = &self->compilers;
-    compilers->takes_batches = in_batches;
-    compilers->builds = compilers->batched_builds = 0;
+    compilers->takes_bundles = in_bundles;
+    compilers->builds = compilers->bundled_builds = 0;
     tfk_job *jobs[MOST_JOBS];
     for (size_t i = 0; i < count; i++) {
         tfk_index point[TFK_MAX_PARAMETERS];
@@ -184,7 +201,7 @@ static void build(workshop *self, size_t count, bool in_batches, tfk_hash *codes
     }
 }
 
-static void the_examples_keep_their_code_in_batches(void **state) {
+static void the_examples_keep_their_code_in_bundles(void **state) {
     (void)state;
     static const char *const names[] = {"gemm", "stencil", "convolution", "transpose"};
     for (size_t i = 0; i < TFK_COUNT(names); i++) {
@@ -192,17 +209,17 @@ static void the_examples_keep_their_code_in_batches(void **state) {
         char path[4096];
         snprintf(path, sizeof path, SOURCE_DIR "/examples/%s/cuda.json", names[i]);
         workshop shop;
-        tfk_hash batched[COUNT], cached[COUNT], alone[COUNT];
+        tfk_hash bundled[COUNT], cached[COUNT], alone[COUNT];
         open_workshop(&shop, path);
-        build(&shop, COUNT, true, batched);
-        size_t members = shop.compilers.batched_builds;
-        assert_true(members > 0 && !shop.compilers.batching.failed_batches);
+        build(&shop, COUNT, true, bundled);
+        size_t members = shop.compilers.bundled_builds;
+        assert_true(members > 0 && !shop.compilers.bundling.failed_bundles);
         build(&shop, COUNT, true, cached);
         assert_int_equal(shop.compilers.builds, 0);
-        /* The cache must not serve these from a batch. */
+        /* The cache must not serve these from a bundle. */
         build(&shop, COUNT, false, alone);
         assert_int_equal(shop.compilers.builds, members);
-        assert_memory_equal(batched, alone, sizeof alone);
+        assert_memory_equal(bundled, alone, sizeof alone);
         assert_memory_equal(cached, alone, sizeof alone);
         close_workshop(&shop);
     }
@@ -224,37 +241,37 @@ static void open_own(workshop *shop, const char *source) {
     open_workshop(shop, path);
 }
 
-static void a_failure_costs_its_batch_nothing_but_time(void **state) {
+static void a_failure_costs_its_bundle_nothing_but_time(void **state) {
     (void)state;
     workshop shop;
     tfk_hash codes[MOST_JOBS];
     open_own(&shop, WORK("static_assert(PLACE != 5, \"\"); *x = PLACE;"));
     build(&shop, MOST_JOBS, true, codes);
     for (size_t i = 0; i < MOST_JOBS; i++) assert_int_equal(codes[i].low == 0, i == 5);
-    assert_int_equal(shop.compilers.batching.failed_batches, 1);
+    assert_int_equal(shop.compilers.bundling.failed_bundles, 1);
     assert_int_equal(shop.compilers.builds, MOST_JOBS);
     close_workshop(&shop);
 }
 
-static void batches_that_keep_failing_are_given_up(void **state) {
+static void bundles_that_keep_failing_are_given_up(void **state) {
     (void)state;
     workshop shop;
     tfk_hash codes[MOST_JOBS];
     open_own(&shop, WORK("*x = PLACE + sizeof __func__;"));
     build(&shop, MOST_JOBS, true, codes);
     for (size_t i = 0; i < MOST_JOBS; i++) assert_true(codes[i].low);
-    assert_int_equal(shop.compilers.batching.failed_batches, 3);
+    assert_int_equal(shop.compilers.bundling.failed_bundles, 3);
     close_workshop(&shop);
 }
 
 static size_t size_after(size_t fit, size_t unfit, double each_ms, size_t waiting) {
-    tfk_batching batching = {fit, unfit, .fit_cpu_ms = (double)fit * each_ms, .quickest_ms = 250};
-    return tfk_batching_size(&batching, waiting, 4, 60e3);
+    tfk_bundling bundling = {fit, unfit, .fit_cpu_ms = (double)fit * each_ms, .quickest_ms = 250};
+    return tfk_bundling_size(&bundling, waiting, 4, 60e3);
 }
 
-static void batches_shrink_with_failures_slowness_and_a_short_queue(void **state) {
+static void bundles_shrink_with_failures_slowness_and_a_short_queue(void **state) {
     (void)state;
-    assert_int_equal(size_after(100, 0, 50, 1000), TFK_MAX_BATCH);
+    assert_int_equal(size_after(100, 0, 50, 1000), TFK_MAX_BUNDLE);
     assert_int_equal(size_after(0, 0, 50, 1000), 1);
     assert_int_equal(size_after(100, 10, 50, 1000), 1);
     assert_int_equal(size_after(100, 0, 1000, 1000), 3);
@@ -268,10 +285,10 @@ int main(void) {
         cmocka_unit_test(usual_kernels_share_a_program),
         cmocka_unit_test(kernels_with_cub_share_a_program),
         cmocka_unit_test(what_could_change_code_or_log_is_compiled_alone),
-        cmocka_unit_test(the_examples_keep_their_code_in_batches),
-        cmocka_unit_test(a_failure_costs_its_batch_nothing_but_time),
-        cmocka_unit_test(batches_that_keep_failing_are_given_up),
-        cmocka_unit_test(batches_shrink_with_failures_slowness_and_a_short_queue),
+        cmocka_unit_test(the_examples_keep_their_code_in_bundles),
+        cmocka_unit_test(a_failure_costs_its_bundle_nothing_but_time),
+        cmocka_unit_test(bundles_that_keep_failing_are_given_up),
+        cmocka_unit_test(bundles_shrink_with_failures_slowness_and_a_short_queue),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -1,4 +1,4 @@
-#include "backend/cuda/batch.h"
+#include "backend/cuda/bundle.h"
 
 #include <string.h>
 
@@ -19,22 +19,33 @@ static void take_apart(const tfk_nvrtc *nvrtc, const tfk_compilation *unit,
     }
 }
 
-static void add_member(const tfk_renaming *renaming, const tfk_compilation *unit,
-                       const char *source, tfk_cuda_batch *batch) {
-    size_t place = batch->kernels.count;
-    tfk_text kernel = {0};
-    tfk_renaming_apply(renaming, unit->entries[0].name, place, &kernel);
-    tfk_strings_adopt(&batch->kernels, tfk_text_take(&kernel));
-    tfk_renaming_apply(renaming, source, place, &batch->source);
-    /* The empty line is for a backslash at the source's end. */
-    tfk_text_printf(&batch->source, "\n\n%s", tfk_text_string(&renaming->undoing));
+/* A new name that lands in a pragma or an attribute only draws a warning. */
+static bool hides_warnings(const tfk_strings *options) {
+    for (size_t i = 0; i < options->count; i++) {
+        const char *option = options->items[i];
+        if (strcmp(option, "-w") == 0 || strstr(option, "disable-warnings") ||
+            strstr(option, "suppress"))
+            return true;
+    }
+    return false;
 }
 
-bool tfk_cuda_batch_join(const tfk_nvrtc *nvrtc, const tfk_compilation *const *units, size_t count,
-                         tfk_strings *options, tfk_cuda_batch *out) {
-    tfk_precompiled_source parts[TFK_MAX_BATCH] = {0};
+static void add_member(const tfk_renaming *renaming, const tfk_compilation *unit,
+                       const char *source, tfk_cuda_bundle *bundle) {
+    size_t place = bundle->kernels.count;
+    tfk_text kernel = {0};
+    tfk_renaming_apply(renaming, unit->entries[0].name, place, &kernel);
+    tfk_strings_adopt(&bundle->kernels, tfk_text_take(&kernel));
+    tfk_renaming_apply(renaming, source, place, &bundle->source);
+    /* The empty line is for a backslash at the source's end. */
+    tfk_text_printf(&bundle->source, "\n\n%s", tfk_text_string(&renaming->undoing));
+}
+
+bool tfk_cuda_bundle_join(const tfk_nvrtc *nvrtc, const tfk_compilation *const *units, size_t count,
+                          tfk_strings *options, tfk_cuda_bundle *out) {
+    tfk_precompiled_source parts[TFK_MAX_BUNDLE] = {0};
     tfk_renaming renaming = {0};
-    bool fit = true;
+    bool fit = !hides_warnings(options);
     for (size_t i = 0; i < count && fit; i++) {
         take_apart(nvrtc, units[i], options, &parts[i]);
         fit = units[i]->entry_count == 1 && !parts[i].preamble.failed &&
@@ -54,11 +65,11 @@ bool tfk_cuda_batch_join(const tfk_nvrtc *nvrtc, const tfk_compilation *const *u
     return fit && !out->source.failed && !out->kernels.failed;
 }
 
-void tfk_cuda_batch_split(const tfk_cuda_batch *batch, const tfk_compilation *const *units,
-                          const tfk_text *code, tfk_batch_code *out) {
-    for (size_t i = 0; i < batch->kernels.count; i++) {
+void tfk_cuda_bundle_split(const tfk_cuda_bundle *bundle, const tfk_compilation *const *units,
+                           const tfk_text *code, tfk_bundle_code *out) {
+    for (size_t i = 0; i < bundle->kernels.count; i++) {
         const char *names[] = {units[i]->entries[0].name,
-                               tfk_cuda_linker_name(code->data, batch->kernels.items[i]), ""};
+                               tfk_cuda_linker_name(code->data, bundle->kernels.items[i]), ""};
         for (size_t k = 0; k < TFK_COUNT(names); k++)
             tfk_text_add_bytes(&out->heads[i], names[k], strlen(names[k]) + 1);
     }
@@ -66,7 +77,7 @@ void tfk_cuda_batch_split(const tfk_cuda_batch *batch, const tfk_compilation *co
     tfk_text_add_bytes(&out->common, cubin, code->size - (size_t)(cubin - code->data));
 }
 
-void tfk_cuda_batch_clear(tfk_cuda_batch *batch) {
-    tfk_text_clear(&batch->source);
-    tfk_strings_clear(&batch->kernels);
+void tfk_cuda_bundle_clear(tfk_cuda_bundle *bundle) {
+    tfk_text_clear(&bundle->source);
+    tfk_strings_clear(&bundle->kernels);
 }
