@@ -23,9 +23,8 @@ void tfk_compilers_drop(tfk_compilers *compilers, tfk_artifact *artifact) {
     free(artifact);
 }
 
-/* Takes over `request`. */
-static tfk_status enlist(tfk_compilers *compilers, tfk_build_request *request, bool urgent,
-                         tfk_artifact **out, tfk_error *err) {
+tfk_status tfk_compilers_enlist(tfk_compilers *compilers, tfk_build_request *request, bool urgent,
+                                tfk_artifact **out, tfk_error *err) {
     tfk_artifact **link = &compilers->artifacts;
     while (*link && !(tfk_hash_equal((*link)->request.shared_key, request->shared_key) &&
                       (request->may_bundle || !(*link)->request.may_bundle)))
@@ -52,7 +51,7 @@ tfk_status tfk_compilers_request(tfk_compilers *compilers, tfk_compilation *unit
         tfk_hash_add(&request.shared_key, &request.context, sizeof request.context);
     request.may_bundle = compilers->takes_bundles;
     if (status) tfk_release(tfk_wire_build_request, &request);
-    return status ? status : enlist(compilers, &request, urgent, out, err);
+    return status ? status : tfk_compilers_enlist(compilers, &request, urgent, out, err);
 }
 
 bool tfk_artifact_is_lost(const tfk_artifact *artifact) {
@@ -64,24 +63,6 @@ bool tfk_artifact_is_lost(const tfk_artifact *artifact) {
 void tfk_artifact_renew(tfk_artifact *artifact) {
     tfk_release(tfk_wire_build_reply, &artifact->reply);
     artifact->done = false;
-}
-
-tfk_status tfk_compilers_await(tfk_compilers *compilers, const tfk_artifact *artifact,
-                               tfk_error *err) {
-    tfk_compilers_pause(compilers, false);
-    while (!artifact->done) {
-        TFK_TRY(tfk_caller_check_interrupt(compilers->caller, err));
-        TFK_TRY(tfk_compilers_work(compilers, TFK_TICK_MS, NULL, err));
-    }
-    return TFK_OK;
-}
-
-tfk_status tfk_compilers_ask(tfk_compilers *compilers, tfk_build_request *request,
-                             double deadline_ms, tfk_artifact **out, tfk_error *err) {
-    TFK_TRY(enlist(compilers, request, true, out, err));
-    (*out)->internal = true;
-    (*out)->deadline_ms = fmin(deadline_ms, compilers->deadline_ms);
-    return tfk_compilers_await(compilers, *out, err);
 }
 
 void tfk_compilers_release(tfk_compilers *compilers, tfk_artifact *artifact) {

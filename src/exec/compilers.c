@@ -292,6 +292,24 @@ tfk_status tfk_compilers_work(tfk_compilers *compilers, double wait_ms, struct p
     return hand_out(compilers, err);
 }
 
+tfk_status tfk_compilers_await(tfk_compilers *compilers, const tfk_artifact *artifact,
+                               tfk_error *err) {
+    tfk_compilers_pause(compilers, false);
+    while (!artifact->done) {
+        TFK_TRY(tfk_caller_check_interrupt(compilers->caller, err));
+        TFK_TRY(tfk_compilers_work(compilers, TFK_TICK_MS, NULL, err));
+    }
+    return TFK_OK;
+}
+
+tfk_status tfk_compilers_ask(tfk_compilers *compilers, tfk_build_request *request,
+                             double deadline_ms, tfk_artifact **out, tfk_error *err) {
+    TFK_TRY(tfk_compilers_enlist(compilers, request, true, out, err));
+    (*out)->internal = true;
+    (*out)->deadline_ms = fmin(deadline_ms, compilers->deadline_ms);
+    return tfk_compilers_await(compilers, *out, err);
+}
+
 void tfk_compilers_pause(tfk_compilers *compilers, bool paused) {
     if (paused == (compilers->paused_since_ms > 0)) return;
     double now_ms = tfk_clock_ms();

@@ -77,6 +77,9 @@ void tfk_compilers_clear(tfk_compilers *compilers);
 tfk_status tfk_compilers_request(tfk_compilers *compilers, tfk_compilation *unit,
                                  const tfk_device *device, bool urgent, tfk_artifact **out,
                                  tfk_error *err);
+/* The same for a request that has been made. It takes that over. */
+tfk_status tfk_compilers_enlist(tfk_compilers *compilers, tfk_build_request *request, bool urgent,
+                                tfk_artifact **out, tfk_error *err);
 /* Takes over a request for something other than code, and waits for the answer. Release `*out`,
  * which starts as NULL, after a failure too. */
 tfk_status tfk_compilers_ask(tfk_compilers *compilers, tfk_build_request *request,
