@@ -2,7 +2,8 @@
 // the tests' Triton kernel `scale` is imitated from its name, scale_BLOCK_FAULT. Time is simulated.
 // The tests add a function that only succeeds for each other one that the library needs.
 // $STAND_IN_NO_MEMORY_FOR names a kernel whose launch lacks memory, and $STAND_IN_EXCLUSIVE a file
-// whose lock stands for a GPU that serves one process.
+// whose lock stands for a GPU that serves one process. $STAND_IN_WRONG_ALONE names a kernel that is
+// right only under the name that a bundle gives it.
 #include <fcntl.h>
 #include <sys/file.h>
 
@@ -57,7 +58,9 @@ int cuLaunchKernelEx(const unsigned *blocks, const char *name, void **values, vo
     const char *starved = getenv("STAND_IN_NO_MEMORY_FOR");
     if (starved && strcmp(name, starved) == 0) return OUT_OF_MEMORY;
     int block, fault;
-    if (sscanf(name, "scale_%d_%d", &block, &fault) == 2) scale(*blocks, block, fault, values);
+    const char *wrong = getenv("STAND_IN_WRONG_ALONE");
+    if (sscanf(name, "scale_%d_%d", &block, &fault) == 2)
+        scale(*blocks, block, wrong && strcmp(name, wrong) == 0 ? WRONG : fault, values);
     if (strcmp(name, "inspect") != 0) return 0;
     for (gridDim.x = *blocks, blockIdx.x = 0; blockIdx.x < gridDim.x; blockIdx.x++) {
         inspect(take<check_job>(values, 0), take<char *>(values, 1), take<char *>(values, 2),

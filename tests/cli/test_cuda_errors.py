@@ -10,13 +10,12 @@ from clockwork import counts
 ALL = ("--searcher", "exhaustive", "--repeats", "1")
 
 
-@pytest.fixture
-def problem(tunefork, stand_in_driver):
-    """The driver imitates the kernel, and the wider one is faster."""
-    tunefork.prefer_libraries(stand_in_driver)
+def write_scaling(tunefork, blocks):
+    """The driver imitates the kernels, and the wider ones are faster."""
+    names = [f"scale_{block}_0" for block in blocks]
     source = "".join(
-        f'extern "C" KERNEL void scale_{block}_0(float *x, float *y, int n, float by) {{}}\n'
-        for block in (32, 64)
+        f'extern "C" KERNEL void {name}(float *x, float *y, int n, float by) {{}}\n'
+        for name in names
     )
     arguments = [
         kernels.buffer("x", "ReadOnly", "ProblemSize[0]"),
@@ -28,13 +27,35 @@ def problem(tunefork, stand_in_driver):
         tunefork,
         "CUDA",
         source,
-        {"NAME": ["scale_32_0", "scale_64_0"]},
+        {"NAME": names},
         arguments,
         KernelName="NAME",
         ProblemSize=[128],
         LocalSize={"X": 1},
         GlobalSize={"X": "ProblemSize[0] // 32 + 1"},
     )
+
+
+@pytest.fixture
+def problem(tunefork, stand_in_driver):
+    tunefork.prefer_libraries(stand_in_driver)
+    return write_scaling(tunefork, (32, 64))
+
+
+def test_a_leader_from_a_bundle_must_also_be_right_alone(tunefork, stand_in_driver):
+    tunefork.prefer_libraries(stand_in_driver)
+    problem = write_scaling(tunefork, (32, 33, 34, 35, 36, 37, 128, 64, 38, 39, 40, 41))
+    tunefork.env["STAND_IN_WRONG_ALONE"] = "scale_128_0"
+    summary = tunefork.json("tune", problem, *ALL, "--jobs", 1)
+    assert summary["best"]["config"] == {"NAME": "scale_64_0"}
+    assert any("scale_128_0 passed in the search" in text for text in summary["warnings"])
+
+
+def test_without_harder_checks_nothing_is_bundled(tunefork, stand_in_driver):
+    tunefork.prefer_libraries(stand_in_driver)
+    problem = write_scaling(tunefork, range(32, 44))
+    summary = tunefork.json("tune", problem, *ALL, "--jobs", 1, "--checks", "basic")
+    assert summary["breakdown"]["bundled_builds"] == 0
 
 
 def test_a_lack_of_device_memory_is_not_held_against_a_candidate(tunefork, problem):
