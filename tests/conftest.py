@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -56,6 +57,11 @@ class Command:
 @pytest.fixture
 def tunefork(tmp_path):
     return Command(tmp_path)
+
+
+def pytest_configure():
+    """A shell's background job starts with Ctrl-C ignored, and tests that press it would hang."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_itemcollected(item):
